@@ -1,0 +1,52 @@
+"""What the estimators share: labels, seeds and validation rows."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import _safe_indexing, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from evosent.errors import InputError
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A classifier that chooses on validation rows: those passed to `fit` as `X_val, y_val`, or else some of its own."""
+
+    random_state: Any
+
+    def predict(self, X: Any) -> np.ndarray:
+        scores = self.predict_proba(X)
+        return self.classes_[scores.argmax(axis=1)]
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _learn_classes(self, y: Any) -> np.ndarray:
+        """Set `classes_`, and return `y` as positions in it."""
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("The training rows hold only one class, and a classifier needs at least two.")
+        return codes
+
+    def _training_and_validation(self, X: Any, y: Any, X_val: Any, y_val: Any, fraction: float, seed: int) -> tuple:
+        """`(X, codes, X_val, val_codes)`. Without `X_val`, a `fraction` of each class is held out (None if it is 0)."""
+        check_consistent_length(X, y)
+        codes = self._learn_classes(y)
+        if X_val is not None:
+            check_consistent_length(X_val, y_val)
+            if not np.isin(y_val, self.classes_).all():
+                raise InputError("y_val holds a label that y lacks.")
+            return X, codes, X_val, np.searchsorted(self.classes_, y_val)
+        if not fraction:
+            return X, codes, None, None
+        rng, held = np.random.default_rng(seed), np.zeros(len(codes), dtype=bool)
+        for code in range(len(self.classes_)):
+            rows = rng.permutation(np.flatnonzero(codes == code))
+            held[rows[: min(len(rows) - 1, int(np.ceil(fraction * len(rows))))]] = True
+        if not held.any():
+            raise InputError("There are too few rows to hold some out for validation.")
+        return _safe_indexing(X, ~held), codes[~held], _safe_indexing(X, held), codes[held]

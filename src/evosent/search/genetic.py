@@ -1,0 +1,70 @@
+"""A genetic algorithm and its operators. A population is an array with one chromosome a row."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+Mutation = Callable[[np.ndarray, np.random.Generator], None]
+"""Changes a batch of children in place."""
+
+
+class GeneticSearch:
+    """Keep the `n_parents` fittest, and refill the population with their mutated children.
+
+    The first `ask` gives the initial population and later ones give only children, since survivors keep their scores.
+    """
+
+    def __init__(self, population: np.ndarray, n_parents: int, mutate: Mutation, rng: np.random.Generator) -> None:
+        self.n_parents, self.mutate, self.rng = n_parents, mutate, rng
+        self.asked = population
+        self.n_children = len(population) - n_parents
+        self.parents, self.parent_scores = population[:0], np.empty(0)
+
+    def ask(self) -> np.ndarray:
+        if len(self.parents):
+            self.asked = single_point_crossover(self.parents, self.n_children, self.rng)
+            self.mutate(self.asked, self.rng)
+        return self.asked
+
+    def tell(self, scores: np.ndarray) -> None:
+        # Parents come first and the sort is stable, so a child displaces a parent only if it is fitter.
+        scores = np.concatenate([self.parent_scores, scores])
+        fittest = np.argsort(-scores, kind="stable")[: self.n_parents]
+        pool = [*self.parents, *self.asked]
+        self.parents, self.parent_scores = np.stack([pool[index] for index in fittest]), scores[fittest]
+
+
+def single_point_crossover(parents: np.ndarray, n_children: int, rng: np.random.Generator) -> np.ndarray:
+    """Each child has one parent's genes up to a random point, and another's from there on."""
+    n_parents, n_genes = parents.shape
+    heads = rng.integers(n_parents, size=n_children)
+    tails = (heads + rng.integers(1, max(n_parents, 2), size=n_children)) % n_parents
+    points = rng.integers(1, n_genes, size=n_children)
+    children = np.empty((n_children, n_genes), parents.dtype)
+    for child, head, tail, point in zip(children, heads, tails, points, strict=True):
+        child[:point], child[point:] = parents[head, :point], parents[tail, point:]
+    return children
+
+
+def replace_genes(children: np.ndarray, rng: np.random.Generator, *, rate: float) -> None:
+    """Replace each gene, with probability `rate`, by a draw from U(-1, 1)."""
+    if rate == 0:
+        return
+    # The gaps between mutated genes are geometric, so only they need a random number.
+    gap_scale = np.float32(-1 / np.log1p(-rate) if rate < 1 else 0)
+    genes, last = children.reshape(-1), -1
+    while last < len(genes):
+        gaps = rng.standard_exponential(2**15, np.float32) * gap_scale  # a chunk that stays in cache
+        sites = last + np.cumsum(gaps.astype(np.intp) + 1)
+        last = sites[-1]
+        sites = sites[: np.searchsorted(sites, len(genes))]
+        genes[sites] = rng.random(len(sites), np.float32) * 2 - 1
+
+
+def redraw_one_gene(
+    children: np.ndarray, rng: np.random.Generator, *, share: float, low: Sequence[int], high: Sequence[int]
+) -> None:
+    """In a `share` of the children, draw one whole-number gene afresh from its range."""
+    mutants = np.flatnonzero(rng.random(len(children)) < share)
+    genes = rng.integers(children.shape[1], size=len(mutants))
+    children[mutants, genes] = rng.integers(np.take(low, genes), np.take(high, genes), endpoint=True)

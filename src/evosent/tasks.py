@@ -1,0 +1,104 @@
+"""Pure tasks on shared data: seeded, remembered on disk, and spread over cores or a cluster."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
+from typing import Any
+
+import cloudpickle
+import joblib
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.parallel import get_active_backend
+from sklearn.utils.validation import check_memory
+from threadpoolctl import threadpool_limits
+
+from evosent.progress import progress
+
+task_threads: ContextVar[int | None] = ContextVar("task_threads", default=None)
+"""The threads that the running task may use. None outside a task, where a fit may use every core."""
+
+# Seeds and thread limits belong to a process, so the threads of one Dask worker take turns.
+_one_task_at_a_time = threading.RLock()
+
+
+def derive_seed(*parts: object) -> int:
+    """A 31-bit seed that depends only on its parts, in any process."""
+    return int.from_bytes(hashlib.sha256(" ".join(map(str, parts)).encode()).digest()[:4]) >> 1
+
+
+def share(data: Sequence[object]) -> AbstractContextManager:
+    """Within this context a Dask cluster receives each object once per worker, not once per task."""
+    backend, n_jobs = get_active_backend()
+    if not data or not hasattr(backend, "client"):
+        return nullcontext()
+    return joblib.parallel_config("dask", n_jobs=n_jobs, client=backend.client, scatter=list(data))
+
+
+def run_tasks(
+    function: Callable[..., Any],
+    tasks: Sequence[tuple],
+    *,
+    label: str,
+    memory: joblib.Memory | str | None = None,
+    n_jobs: int | None = None,
+    threads: int | None = 1,
+    if_killed: Any = None,
+) -> list:
+    """`[function(*task) for task in tasks]`, computing only what `memory` lacks.
+
+    An argument with a `fingerprint` is known by it, which spares hashing the data for every task. Only the calling
+    process touches `memory`, so a cluster needs no shared disk. `if_killed` is the result of a task that the system
+    kills for its memory even when it runs alone; without it, that is an error.
+    """
+    remembered = check_memory(memory).cache(_remembered, ignore=["result"])
+    keys = [_key(function, task, threads) for task in tasks]
+    results, pending = {}, {}
+    for key, task in dict(zip(keys, tasks, strict=True)).items():
+        try:
+            results[key] = remembered(key)
+        except KeyError:
+            pending[key] = task
+
+    def compute(batch: list[str]) -> None:
+        pool = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        finished = pool(joblib.delayed(_run)(key, threads, function, *pending[key]) for key in batch)
+        for key, result in progress(finished, label, len(batch)):
+            results[key] = remembered(key, result)
+
+    try:
+        if pending:
+            compute(list(pending))
+    except TerminatedWorkerError:
+        for key in [key for key in pending if key not in results]:
+            try:
+                compute([key])
+            except TerminatedWorkerError as error:
+                if if_killed is None or "SIGKILL" not in str(error):
+                    raise
+                results[key] = remembered(key, if_killed)
+    return [results[key] for key in keys]
+
+
+def _run(key: str, threads: int | None, function: Callable[..., Any], *arguments: Any) -> tuple[str, Any]:
+    with _one_task_at_a_time, threadpool_limits(threads):
+        outer = task_threads.set(threads)
+        try:
+            return key, function(*arguments)
+        finally:
+            task_threads.reset(outer)
+
+
+def _remembered(key: str, result: Any = None) -> Any:
+    """Through `Memory`: store a result when given one, and otherwise look it up."""
+    if result is None:
+        raise KeyError(key)
+    return result
+
+
+def _key(function: Callable[..., Any], task: tuple, threads: int | None) -> str:
+    call = (function, [getattr(argument, "fingerprint", argument) for argument in task], threads)
+    pickled = cloudpickle.dumps(call)
+    # Code written in a notebook can change under the same name, so it is known by its bytecode.
+    return joblib.hash(pickled if b"cloudpickle" in pickled else call)

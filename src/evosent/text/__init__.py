@@ -1,0 +1,1 @@
+"""Arabic cleansing, word lists and the twenty features."""

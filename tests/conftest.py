@@ -1,0 +1,25 @@
+import importlib.util
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("EVOSENT_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_data"):
+        from evosent.data import is_present
+
+        if not all(map(is_present, ["masc", "fer2013", "amazon"])):
+            pytest.skip("the public datasets are not in EVOSENT_DATA")
+    if item.get_closest_marker("pretrained") and not (
+        os.environ.get("EVOSENT_TEST_PRETRAINED") and importlib.util.find_spec("transformers")
+    ):
+        pytest.skip("set EVOSENT_TEST_PRETRAINED=1 to download pretrained models")
