@@ -1,0 +1,27 @@
+"""English words with their parts of speech."""
+
+import re
+from functools import lru_cache
+
+# A stem before "n't", a contraction's ending, a number, a word with its hyphens, or one other mark.
+TOKEN = re.compile(r"\w+(?=n't\b)|n't\b|(?<=\w)'(?:s|m|d|ll|re|ve)\b|\d+(?:[.,]\d+)+|\w+(?:-\w+)*|\S")
+
+
+def tagged_words(text: str) -> list[tuple[str, str]]:
+    """The lower-case words and punctuation of `text`, each with its tag from textblob's PatternTagger.
+
+    The tags are the Penn Treebank's, except that every punctuation mark has ".".
+    """
+    return list(map(_tagged, TOKEN.findall(text.lower().replace("’", "'"))))
+
+
+@lru_cache(maxsize=2**18)
+def _tagged(word: str) -> tuple[str, str]:
+    # PatternTagger looks at no neighbours, so each word needs tagging only once.
+    from textblob.en import parser  # on first use, since it brings NLTK
+
+    spelling = "I" if word == "i" else word
+    if spelling not in parser.lexicon and word.title() in parser.lexicon:
+        spelling = word.title()
+    tag = parser.find_tags([spelling])[0][1]
+    return word, tag.partition("|")[0] if any(map(str.isalnum, word)) else "."
