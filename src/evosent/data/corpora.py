@@ -1,0 +1,118 @@
+"""Readers of the named text datasets. Each returns all of its source's rows as `text` and `label`."""
+
+import html
+import re
+import zipfile
+from collections.abc import Callable
+from io import BytesIO
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+
+from evosent.data.catalogue import CATALOGUE
+from evosent.data.dataset import Dataset, keep_rows
+from evosent.data.downloads import download, labr5_members
+from evosent.data.files import reading, unpack
+
+POLARITIES = {-1: "negative", 0: "neutral", 1: "positive"}
+MASC_PER_CLASS = 1000
+
+
+def named_texts(name: str, neutral: bool = False) -> Dataset:
+    """A dataset of the catalogue, with its duplicate texts: the papers' own protocols keep them."""
+    demo = name.startswith("demo-")
+    paths = [Path(__file__).parent / "demo" / f"{name.removeprefix('demo-')}.csv"] if demo else download(name)
+    with reading(paths[0] if len(paths) == 1 else paths[0].parent):
+        rows = next(read for prefix, read in READERS.items() if name.startswith(prefix))(paths)
+    texts = rows["text"].astype(str).fillna("").str.strip()
+    classes = ["negative", "neutral", "positive"] if neutral and name == "htl" else ["negative", "positive"]
+    drop = {"outside the balanced sample": ~rows["sampled"]} if "sampled" in rows else {}
+    drop["no text"] = texts == ""
+    X = texts.to_numpy(dtype=object)
+    return keep_rows(name, X, rows["label"], classes, "demo" if demo else "public", CATALOGUE[name].note, drop)
+
+
+def _demo(paths: list[Path]) -> pd.DataFrame:
+    return pd.read_csv(paths[0], keep_default_na=False)
+
+
+def _masc(paths: list[Path]) -> pd.DataFrame:
+    with zipfile.ZipFile(paths[0]) as archive:
+        sheet = pd.read_excel(BytesIO(archive.read("MASC Corpus/Excel Format/MASC corpus - Main.xlsx")))
+    rows = pd.DataFrame({"text": sheet["Text"], "label": sheet["Polarity"].str.lower(), "sampled": False})
+    # Country predicts the label, so each country gives as many positives as negatives.
+    jordanian = int(rows["label"][sheet["Country"] == "Jordan"].value_counts().min())
+    for country, count in {"Jordan": jordanian, "Saudi Arabia": MASC_PER_CLASS - jordanian}.items():
+        sample = rows[sheet["Country"] == country].groupby("label").sample(count, random_state=0)
+        rows.loc[sample.index, "sampled"] = True
+    return rows
+
+
+def _ajgt(paths: list[Path]) -> pd.DataFrame:
+    sheet = pd.read_excel(paths[0], keep_default_na=False)
+    return pd.DataFrame({"text": sheet["Feed"], "label": sheet["Sentiment"].str.lower()})
+
+
+def _hotels(paths: list[Path]) -> pd.DataFrame:
+    rows = []
+    with zipfile.ZipFile(paths[0]) as archive:
+        for file in ("AR_Hotels_Train_SB2.xml", "AR_HOTE_SB2_TEST.xml.gold"):
+            for review in ElementTree.fromstring(archive.read(f"SemEval2016_arabic/SemEval2016_arabic/{file}")):
+                [overall] = review.findall(".//Opinion[@category='HOTEL#GENERAL']")
+                rows.append((" ".join(text.text or "" for text in review.iter("text")), overall.get("polarity")))
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
+def _elsahar(paths: list[Path]) -> pd.DataFrame:
+    table = pd.read_csv(paths[0], keep_default_na=False)
+    return pd.DataFrame({"text": table["text"], "label": table["polarity"].map(POLARITIES)})
+
+
+def _labr5(paths: list[Path]) -> pd.DataFrame:
+    labels = {"NEG": "negative", "NO": "neutral", "POS": "positive"}
+    rows = [(text.decode(), labels[name.split("/")[2]]) for name, text in labr5_members(paths[0]).items()]
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
+def _labr(paths: list[Path]) -> pd.DataFrame:
+    # The row lists count newlines alone; str.splitlines would also split at characters inside reviews.
+    lines = paths[0].read_bytes().decode("utf-8-sig").removesuffix("\n").split("\n")
+    rows = pd.DataFrame([line.split("\t", 4) for line in lines], columns=["stars", "review", "user", "book", "text"])
+    balanced = [int(row) for path in paths[1:] for row in path.read_bytes().split()]
+    return rows.assign(label=np.sign(rows["stars"].astype(int) - 3).map(POLARITIES), sampled=rows.index.isin(balanced))
+
+
+def _blitzer(paths: list[Path]) -> pd.DataFrame:
+    # Not well-formed XML. Taking only the title and text also leaves out the reviewers' names and places.
+    review = re.compile(r"<title>(.*?)</title>.*?<review_text>(.*?)</review_text>", re.DOTALL)
+    rows = [
+        (html.unescape(f"{title.strip()}\n{text.strip()}"), path.stem)
+        for path in paths
+        for title, text in review.findall(path.read_text(encoding="utf-8"))
+    ]
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
+def _dranziera(paths: list[Path]) -> pd.DataFrame:
+    rows = [
+        (line, "positive" if ".pos." in path.name else "negative")
+        for path in paths
+        for line in unpack(path)[0].decode().removesuffix("\n").split("\n")
+    ]
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
+# By the start of the name; the first that fits is used.
+READERS: dict[str, Callable[[list[Path]], pd.DataFrame]] = {
+    "demo": _demo,
+    "masc": _masc,
+    "ajgt": _ajgt,
+    "hotels-semeval": _hotels,
+    **dict.fromkeys(["htl", "restaurants", "products"], _elsahar),
+    "labr-5class": _labr5,
+    "labr": _labr,
+    "amazon-large": _dranziera,
+    "amazon": _blitzer,
+}

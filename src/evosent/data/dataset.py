@@ -1,0 +1,69 @@
+"""Labelled texts or faces, with an account of where they came from and of every row left out."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+Origin = Literal["demo", "public", "user"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`X` holds strings or 48×48 uint8 images, and `y` codes into `classes`, of which the last is the positive one.
+
+    `ids` are the rows' positions in the source, and `left_out` counts the source's other rows by reason.
+    """
+
+    name: str
+    X: np.ndarray = field(repr=False)
+    y: np.ndarray = field(repr=False)
+    classes: tuple[str, ...]
+    ids: np.ndarray = field(repr=False)
+    origin: Origin
+    left_out: dict[str, int]
+    note: str
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the content alone: the same rows saved in another format give the same one."""
+        digest = hashlib.sha256(repr(self.classes).encode() + self.y.astype("<i8").tobytes())
+        if self.X.dtype == object:
+            for text in self.X:
+                digest.update(text.encode(errors="surrogatepass") + b"\xff")  # UTF-8 never holds this byte
+        else:
+            digest.update(self.X.tobytes())
+        return digest.hexdigest()[:16]
+
+    def take(self, rows: ArrayLike) -> "Dataset":
+        """The given rows (positions or a mask), which keep their ids."""
+        rows = np.asarray(rows) if np.size(rows) else np.zeros(0, dtype=int)
+        return replace(self, X=self.X[rows], y=self.y[rows], ids=self.ids[rows])
+
+
+def keep_rows(
+    name: str, X: np.ndarray, labels: ArrayLike, classes: Sequence[str], origin: Origin, note: str, drop: dict
+) -> Dataset:
+    """A dataset of the rows whose label is among `classes`, less those marked in `drop` (reason -> mask).
+
+    A row is counted under the first reason that applies to it.
+    """
+    labels = np.asarray(labels, dtype=object)
+    codes = pd.Index(classes).get_indexer(labels)
+    kept = np.ones(len(codes), dtype=bool)
+    left_out: Counter[str] = Counter()
+    for reason, mask in drop.items():
+        left_out[reason] = int((kept & np.asarray(mask)).sum())
+        kept &= ~np.asarray(mask)
+    left_out.update(f"labelled {label}" for label in labels[kept & (codes < 0)])
+    ids = np.flatnonzero(kept & (codes >= 0))
+    return Dataset(name, X[ids], codes[ids], tuple(classes), ids, origin, dict(+left_out), note)

@@ -1,0 +1,65 @@
+"""FER2013: its CSV layout, its parsed cache, and the FER+ votes."""
+
+import tarfile
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from evosent.data.catalogue import cache_folder
+from evosent.data.downloads import download
+from evosent.data.files import reading, unpack
+from evosent.errors import InputError
+
+SIDE = 48
+EMOTIONS = ("angry", "disgust", "fear", "happy", "sad", "surprise", "neutral")  # by FER's codes
+FERPLUS_NAMES = {"anger": "angry", "happiness": "happy", "sadness": "sad"}
+
+
+def parse_pixels(cells: pd.Series) -> np.ndarray:
+    """Images from cells of 2,304 grey values between spaces."""
+    images = np.empty((len(cells), SIDE, SIDE), dtype=np.uint8)
+    for row, cell in enumerate(cells):
+        try:
+            values = np.fromstring(str(cell), dtype=np.int64, sep=" ").reshape(SIDE, SIDE)
+            images[row] = values.astype(np.uint8, casting="unsafe")
+        except ValueError:
+            values = None
+        if values is None or (images[row] != values).any():
+            raise InputError(f"The pixels of image {row + 1} are not {SIDE**2:,} whole numbers from 0 to 255.")
+    return images
+
+
+def read_fer2013() -> tuple[np.ndarray, np.ndarray]:
+    """All images and their emotions. Parsing takes many seconds, so it is done once."""
+    [path] = download("fer2013")
+    cached = cache_folder() / f"fer2013-{path.stat().st_size}-{path.stat().st_mtime_ns}.npz"
+    if not cached.exists():
+        with reading(path):
+            table = pd.read_csv(BytesIO(_csv(path)), skipinitialspace=True)
+            images, emotions = parse_pixels(table["pixels"]), np.array(EMOTIONS)[table["emotion"]]
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=cached.parent) as scratch:
+            np.savez(Path(scratch, cached.name), images=images, emotions=emotions)
+            Path(scratch, cached.name).replace(cached)
+    with reading(cached), np.load(cached) as arrays:
+        return arrays["images"], arrays["emotions"]
+
+
+def _csv(path: Path) -> bytes:
+    content, suffix = unpack(path)
+    if suffix != ".tar":
+        return content
+    with tarfile.open(fileobj=BytesIO(content)) as archive:
+        table = max(archive, key=lambda member: member.size)
+        return content[table.offset_data : table.offset_data + table.size]
+
+
+def ferplus_majority() -> np.ndarray:
+    """For each FER2013 row, the emotion that more than five of FER+'s ten voters chose, or else ""."""
+    [path] = download("ferplus")
+    with reading(path):
+        votes = pd.read_csv(path).rename(columns=FERPLUS_NAMES)[list(EMOTIONS)].to_numpy()
+    return np.where(votes.max(axis=1) > 5, np.array(EMOTIONS)[votes.argmax(axis=1)], "")

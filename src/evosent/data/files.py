@@ -1,0 +1,112 @@
+"""Bytes from users' files, folders and archives, within the size limits."""
+
+import bz2
+import gzip
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from evosent.errors import InputError
+
+MAX_BYTES = 2 * 2**30  # of one file or archive, unpacked
+MAX_FILES = 1_000_000
+OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
+Members = dict[PurePosixPath, Callable[[], bytes]]
+
+
+def decode(raw: bytes, encoding: str = "") -> tuple[str, str]:
+    """The text in `raw`, and the name of the encoding that it was read with."""
+    if encoding:
+        try:
+            return raw.decode(encoding).removeprefix("\ufeff"), encoding
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"The text cannot be read with encoding='{encoding}': {error}.") from error
+    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1256", "cp1252"]).best()
+    if match is None:
+        raise InputError("The encoding was not recognised. If this is text, set `encoding`, for example to utf-8.")
+    return str(match), match.encoding.replace("_", "-")
+
+
+@contextmanager
+def reading(name: object) -> Iterator[None]:
+    """Name the file in whatever goes wrong while it is read."""
+    damage = (OSError, EOFError, ValueError, KeyError, SyntaxError, RuntimeError, zlib.error, lzma.LZMAError)
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except (*damage, zipfile.BadZipFile, tarfile.TarError) as error:
+        raise InputError(f"{name} cannot be read ({error}). If it is damaged, save or fetch it again.") from error
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"It holds more than the limit of {MAX_BYTES / 2**30:g} GB, unpacked. Use a part of it.")
+
+
+def unpack(path: Path) -> tuple[bytes, str]:
+    """A file's bytes, out of any compression, and the suffix that they go by."""
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with members(path) as files:
+            if len(files) != 1:
+                raise InputError(f"It holds {len(files)} files, not one table. Unpack it and name the file to use.")
+            [(name, read)] = files.items()
+            return read(), name.suffix.lower()
+    with OPENERS.get(suffix, open)(path, "rb") as stream:
+        return _read(stream), (Path(path.stem).suffix.lower() if suffix in OPENERS else suffix)
+
+
+def _read(stream: IO[bytes]) -> bytes:
+    content = bytearray()
+    while chunk := stream.read(2**24):
+        content += chunk
+        check_size(len(content))
+    return bytes(content)
+
+
+@contextmanager
+def members(path: Path) -> Iterator[Members]:
+    """The visible files of a folder or zip in order of name, each with a function that reads it."""
+    if path.is_dir():
+        walk = (file for pattern in ("*", "*/**/*") for file in path.glob(pattern))  # "*/" follows linked classes
+        yield _visible({file.relative_to(path).as_posix(): file.read_bytes for file in walk if file.is_file()})
+        return
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
+                raise InputError(f"Its member '{name}' lies outside the archive's folder. Zip the folder again.")
+        check_size(sum(info.file_size for info in archive.infolist()))
+        names = [name for name in archive.namelist() if not name.endswith(("/", "\\"))]
+        yield _visible({name.replace("\\", "/"): partial(archive.read, name) for name in names})
+
+
+def _visible(files: dict[str, Callable[[], bytes]]) -> Members:
+    if len(files) > MAX_FILES:
+        raise InputError(f"It holds more than the limit of {MAX_FILES:,} files. Use a part of it.")
+    hidden = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
+    return {
+        PurePosixPath(name): files[name]
+        for name in sorted(files)
+        if not any(part.startswith(hidden) for part in name.split("/"))
+    }
+
+
+def class_folders(files: list[PurePosixPath]) -> list[str]:
+    """Each file's class, or "" for none: its folder at the first level where folders differ, train and test aside."""
+    folders = [[part for part in file.parent.parts if part.lower() not in SPLIT_FOLDERS] for file in files]
+    depth = max(map(len, folders), default=0)
+    if not depth:
+        raise InputError("It has no class folders. Put the files of each class in a folder named after the class.")
+    differ = (level for level in range(depth) if len({parts[level] for parts in folders if parts[level:]}) > 1)
+    level = next(differ, depth - 1)
+    return [parts[level] if parts[level:] else "" for parts in folders]
