@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 # A stem before "n't", a contraction's ending, a number, a word with its hyphens, or one other mark.
-TOKEN = re.compile(r"\w+(?=n't\b)|n't\b|(?<=\w)'(?:s|m|d|ll|re|ve)\b|\d+(?:[.,]\d+)+|\w+(?:-\w+)*|\S")
+TOKEN = re.compile(r"\w+(?=n't\b)|n't\b|'(?:s|m|d|ll|re|ve)\b|\d+(?:[.,]\d+)+|\w+(?:-\w+)*|\S")
 
 
 def tagged_words(text: str) -> list[tuple[str, str]]:
