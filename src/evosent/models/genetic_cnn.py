@@ -1,0 +1,217 @@
+"""Paper 3: a genetic algorithm chooses a CNN's filter sizes and counts."""
+
+from functools import partial
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from evosent.errors import InputError, suggest
+from evosent.models.base import Classifier
+from evosent.models.cnn import CNNClassifier, as_images, gene_text
+from evosent.models.cnn_cost import check_whole_numbers
+from evosent.models.gene_fitness import Problem, Schedule, fitness, gene_history, generation_table, train_winner
+from evosent.search.controls import control_search
+from evosent.search.driver import Search, run_search
+from evosent.search.genetic import GeneticSearch, redraw_one_gene
+from evosent.search.halving import CostAwareHalving
+from evosent.tasks import run_tasks
+
+SEARCHES = ["genetic", "random", "grid", "tpe", "halving"]
+TRAINING_SETTINGS = ["regularised", "epochs", "patience", "batch_size", "images_per_epoch", "stock_layers"]
+HALVING_SHARE = 0.3  # of the GA's expected operations
+HALVING_EFFORTS = 2 ** np.arange(-4, 3.1, 0.25)  # as multiples of the images that a candidate of the GA trains on
+
+
+class GeneticCNNClassifier(Classifier):
+    """Search for the gene with the best validation accuracy. The defaults are the paper's experiment 5.
+
+    `mutation_rate` is the share of children that mutate. Genes run from 1 to each maximum plus one, as the paper's
+    winners do. The search ends early once a gene reaches `target_fitness`, unless that is None. `images_per_epoch` and
+    `validation_images` cut the cost of a candidate.
+
+    `search` may be a control with as many evaluations as the GA ("random", "grid", "tpe"), or "halving", which is ours:
+    it spends under a third of the GA's expected operations, and its finalists train at least as long as the GA's genes.
+
+    After `fit`: `history_` (a row per evaluation), `generations_`, `best_gene_`, `summary_`, `fit_seconds_` (the cost
+    even when replayed from `memory`) and, with `refit`, the winner's `net_`.
+    """
+
+    spreads_candidates = True
+
+    def __init__(
+        self,
+        population_size: int = 10,
+        generations: int = 10,
+        mutation_rate: float = 0.6,
+        *,
+        n_parents: int = 4,
+        max_filter_size: int = 15,
+        max_filter_count: int = 100,
+        regularised: bool = True,
+        epochs: int = 20,
+        patience: int | None = 10,
+        batch_size: int = 32,
+        images_per_epoch: int | None = None,
+        validation_images: int | None = None,
+        validation_fraction: float = 0.2,
+        target_fitness: float | None = 0.9,
+        search: str = "genetic",
+        refit: bool = True,
+        stock_layers: bool = False,
+        memory: Any = None,
+        n_jobs: int | None = None,
+        threads: int | None = 1,
+        random_state: Any = None,
+    ) -> None:
+        self.population_size = population_size
+        self.generations = generations
+        self.mutation_rate = mutation_rate
+        self.n_parents = n_parents
+        self.max_filter_size = max_filter_size
+        self.max_filter_count = max_filter_count
+        self.regularised = regularised
+        self.epochs = epochs
+        self.patience = patience
+        self.batch_size = batch_size
+        self.images_per_epoch = images_per_epoch
+        self.validation_images = validation_images
+        self.validation_fraction = validation_fraction
+        self.target_fitness = target_fitness
+        self.search = search
+        self.refit = refit
+        self.stock_layers = stock_layers
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.threads = threads
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
+        self._check_settings()
+        seed = self._seed()
+        X, X_val = as_images(X), None if X_val is None else as_images(X_val)
+        X, codes, X_val, val_codes = self._training_and_validation(X, y, X_val, y_val, self.validation_fraction, seed)
+        if X_val is None:
+            raise InputError("Fitness needs validation rows: pass X_val, or set validation_fraction above 0.")
+        scored = _stratified_sample(val_codes, self.validation_images, np.random.default_rng(seed))
+        schedule = self._schedule(len(X), len(X_val))
+        problem = Problem((X, codes, X_val[scored], val_codes[scored]), schedule, seed)
+
+        search, evaluations = self._search(schedule, np.random.default_rng(seed))
+        options = {"target": self.target_fitness, "memory": self.memory, "n_jobs": self.n_jobs, "threads": self.threads}
+        history = run_search(search, fitness, problem, evaluations=evaluations, **options)
+        # A control's evaluations are dated by the generation in which the GA would make them.
+        generation = 1 + np.maximum(0, (history.index - self.n_parents) // (self.population_size - self.n_parents))
+        self.history_ = gene_history(history, schedule, history["round"] if self.search == "halving" else generation)
+
+        trained = history[history["failure"] == ""]
+        if trained.empty:
+            raise InputError(f"Every candidate failed ({', '.join(history['failure'].unique())}). Try smaller ones.")
+        winner = trained.at[trained["score"].idxmax(), "candidate"]
+        self.best_gene_ = (winner[:3], winner[3:6])
+        self.fit_seconds_ = float(history["seconds"].sum())
+        self.summary_ = self._summary()
+        vars(self).pop("net_", None)
+        if self.refit:
+            [(self.net_, seconds)] = run_tasks(
+                train_winner, [(problem, winner)], label="winner", memory=self.memory, n_jobs=1, threads=self.threads
+            )
+            self.fit_seconds_ += seconds
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "net_", msg="%(name)s has no net: fit it with refit=True.")
+        images = as_images(X)
+
+        from evosent.models.cnn_training_net import probabilities
+
+        return probabilities(self.net_, images)
+
+    @property
+    def generations_(self) -> pd.DataFrame:
+        """A row per generation. Only the GA has survivors, and they count again, as in the paper."""
+        return generation_table(self.history_, self.n_parents if self.search == "genetic" else 0)
+
+    def expected_operations(self, n_training: int, n_validation: int) -> float:
+        """What the search should cost on so many rows, if nothing stops early. It trains nothing."""
+        self._check_settings()
+        schedule, rng, totals = self._schedule(n_training, n_validation), np.random.default_rng(0), []
+        for _ in range(20):  # rehearsals with random scores, which show how often a gene repeats at no cost
+            search, genes = self._genetic_search(rng), []
+            for _ in range(self.generations):
+                asked = search.ask() if self.search in ("genetic", "halving") else self._draw(len(search.ask()), rng)
+                genes += map(tuple, asked.tolist())
+                search.tell(rng.random(len(asked)))
+            totals.append(sum(map(schedule.operations, dict.fromkeys(genes))))
+        return float(np.mean(totals)) * (HALVING_SHARE if self.search == "halving" else 1)
+
+    def _bounds(self) -> tuple[list[int], list[int]]:
+        return [1] * 6, [self.max_filter_size + 1] * 3 + [self.max_filter_count + 1] * 3
+
+    def _draw(self, n_genes: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.integers(*self._bounds(), (n_genes, 6), endpoint=True)
+
+    def _genetic_search(self, rng: np.random.Generator) -> GeneticSearch:
+        low, high = self._bounds()
+        mutate = partial(redraw_one_gene, share=self.mutation_rate, low=low, high=high)
+        return GeneticSearch(self._draw(self.population_size, rng), self.n_parents, mutate, rng)
+
+    def _search(self, schedule: Schedule, rng: np.random.Generator) -> tuple[Search, int]:
+        """The search, and the evaluations that it makes."""
+        evaluations = self.n_parents + self.generations * (self.population_size - self.n_parents)
+        if self.search == "genetic":
+            return self._genetic_search(rng), evaluations
+        if self.search != "halving":
+            return control_search(self.search, *self._bounds(), self.population_size, evaluations, rng), evaluations
+        halving = CostAwareHalving(
+            pool=self._draw(max(200, 4 * evaluations), rng),
+            n_entrants=max(3, evaluations // 3),
+            cost=lambda gene, images: schedule.operations((*gene, images)),
+            budget=self.expected_operations(schedule.n_training, schedule.n_validation),
+            efforts=np.ceil(HALVING_EFFORTS * schedule.images).astype(int).tolist(),
+            final_effort=schedule.images,
+        )
+        return halving, halving.evaluations
+
+    def _schedule(self, n_training: int, n_validation: int) -> Schedule:
+        settings = {name: getattr(self, name) for name in TRAINING_SETTINGS}
+        return Schedule(settings, n_training, min(n_validation, self.validation_images or n_validation))
+
+    def _summary(self) -> dict[str, Any]:
+        history, generations = self.history_, self.generations_
+        return {
+            "search": self.search,
+            "best_gene": gene_text(*self.best_gene_),
+            "best_fitness": float(history["score"].max()),
+            "best_mean_fitness": float(generations["mean_fitness"].max()),
+            "generations": len(generations),
+            "individuals": int(generations["individuals"].sum()),
+            "dummies": int(generations["dummies"].sum()),
+            "trainings": int((~history["repeated"]).sum()),
+            "failures": int((history["failure"] != "").sum()),
+            "operations": float(history["operations"].sum()),
+        }
+
+    def _check_settings(self) -> None:
+        CNNClassifier(
+            **{name: getattr(self, name) for name in [*TRAINING_SETTINGS, "validation_fraction"]}
+        ).check_settings()
+        names = ["population_size", "generations", "n_parents", "max_filter_size", "max_filter_count"]
+        names += [name for name in ("validation_images", "threads") if getattr(self, name) is not None]
+        check_whole_numbers(**{name: getattr(self, name) for name in names})
+        if self.n_parents >= self.population_size:
+            raise InputError(f"population_size must exceed n_parents ({self.n_parents}), to leave room for children.")
+        for name, share in [("mutation_rate", self.mutation_rate), ("target_fitness", self.target_fitness or 0)]:
+            if not (isinstance(share, Real) and 0 <= share <= 1):
+                raise InputError(f"{name} must be a number from 0 to 1, not {share!r}.")
+        if self.search not in SEARCHES:
+            raise InputError(f"Unknown search '{self.search}'.{suggest(str(self.search), SEARCHES)}")
+
+
+def _stratified_sample(codes: np.ndarray, size: int | None, rng: np.random.Generator) -> np.ndarray:
+    """The positions of `size` rows (None for all), with the classes in proportion."""
+    by_class = np.lexsort((rng.random(len(codes)), codes))
+    size = min(size or len(codes), len(codes))
+    return np.sort(by_class[np.arange(size) * len(codes) // size])
