@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import math
 import tarfile
 import zipfile
 import zlib
@@ -10,7 +11,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO
 
 from charset_normalizer import from_bytes
 
@@ -53,8 +53,8 @@ def check_size(size: int) -> None:
         raise InputError(f"It holds more than the limit of {MAX_BYTES / 2**30:g} GB, unpacked. Use a part of it.")
 
 
-def unpack(path: Path) -> tuple[bytes, str]:
-    """A file's bytes, out of any compression, and the suffix that they go by."""
+def unpack(path: Path, enough: float = math.inf) -> tuple[bytes, str]:
+    """A file's bytes out of any compression, or `enough` of them for a look, and the suffix that they go by."""
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with members(path) as files:
@@ -62,16 +62,12 @@ def unpack(path: Path) -> tuple[bytes, str]:
                 raise InputError(f"It holds {len(files)} files, not one table. Unpack it and name the file to use.")
             [(name, read)] = files.items()
             return read(), name.suffix.lower()
-    with OPENERS.get(suffix, open)(path, "rb") as stream:
-        return _read(stream), (Path(path.stem).suffix.lower() if suffix in OPENERS else suffix)
-
-
-def _read(stream: IO[bytes]) -> bytes:
     content = bytearray()
-    while chunk := stream.read(2**24):
-        content += chunk
-        check_size(len(content))
-    return bytes(content)
+    with OPENERS.get(suffix, open)(path, "rb") as stream:
+        while len(content) < enough and (chunk := stream.read(min(enough, 2**24))):
+            content += chunk
+            check_size(len(content))
+    return bytes(content), (Path(path.stem).suffix.lower() if suffix in OPENERS else suffix)
 
 
 @contextmanager
