@@ -6,10 +6,11 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from evosent.errors import InputError, suggest
-from evosent.models.kernel_svm import ApproximateSVM, ExactSVM, check_kernel
-from evosent.models.kernels import Kernel, KernelFeatures
+from evosent.errors import InputError
+from evosent.models.kernel_svm import ApproximateSVM, ExactSVM
+from evosent.models.kernels import KERNELS, Kernel, KernelFeatures
 from evosent.models.linear_svm import MarginClassifier, best_linear_svm, best_sharpness, error_rate, stack_rows
+from evosent.models.settings import require_choice, require_counts
 from evosent.models.svm_tuning import Tuning, sample_rows, validation_score
 from evosent.search.colony import AntColony
 from evosent.search.controls import control_search
@@ -92,7 +93,9 @@ class AntColonySVC(MarginClassifier):
         self.svm_: ExactSVM | ApproximateSVM
         if exact:
             self.svm_ = ExactSVM(kernel, C, tuning.pairs, codes, X.copy())
-            margins = self.svm_.decision_function(X_val)
+            # The distances are at hand unless the validation rows were sampled.
+            whole = len(val_rows) == len(val_codes)
+            margins = self.svm_.margins(tuning.val_pairs) if whole else self.svm_.decision_function(X_val)
             if refit:
                 X, codes = stack_rows(X, X_val), np.concatenate([codes, val_codes])
                 self.svm_ = ExactSVM(kernel, C, kernel.compact_pairs(X, X), codes, X)
@@ -114,12 +117,11 @@ class AntColonySVC(MarginClassifier):
         return self.svm_.decision_function(X)
 
     def _check_settings(self) -> None:
-        counts = ("ants", "iterations", "degree", "digits", "max_exact_rows")
-        check_kernel(self.kernel, **{name: getattr(self, name) for name in counts})
+        require_counts(self, "ants", "iterations", "degree", "digits", "max_exact_rows")
+        require_choice("kernel", self.kernel, KERNELS)
+        require_choice("search", self.search, SEARCHES)
         if self.digits > 15:
             raise InputError(f"digits must be at most 15, which is all that a float holds, not {self.digits}.")
-        if self.search not in SEARCHES:
-            raise InputError(f"Unknown search '{self.search}'.{suggest(str(self.search), SEARCHES)}")
         for name, ends in {"c_range": self.c_range, "gamma_range": self.gamma_range}.items():
             if np.shape(ends) != (2,) or not 0 < ends[0] <= ends[1] < np.inf:
                 raise InputError(f"{name} must be two positive numbers, the lower first, not {ends}.")

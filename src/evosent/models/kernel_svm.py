@@ -1,6 +1,5 @@
 """A kernel SVM with given settings: exact while its kernel matrix is small, and approximate beyond."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +10,10 @@ from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import validate_data
 
-from evosent.errors import InputError, suggest
+from evosent.errors import InputError
 from evosent.models.kernels import KERNELS, Kernel, KernelFeatures
 from evosent.models.linear_svm import ARRAYS, TOLERANCE, MarginClassifier
+from evosent.models.settings import require_choice, require_counts
 
 
 class ExactSVM:
@@ -69,7 +69,8 @@ class KernelSVC(MarginClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        check_kernel(self.kernel, degree=self.degree, max_exact_rows=self.max_exact_rows)
+        require_choice("kernel", self.kernel, KERNELS)
+        require_counts(self, "degree", "max_exact_rows")
         if self.gamma != "scale" and (isinstance(self.gamma, str) or self.gamma <= 0):
             raise InputError(f"gamma must be 'scale' or a positive number, not {self.gamma!r}.")
         X, y = validate_data(self, X, y, **ARRAYS)
@@ -91,7 +92,9 @@ class KernelSVC(MarginClassifier):
         shared = features.transform(X)
         # A private column for each row restores the kernel's diagonal, so that C means what it does to the exact SVM.
         private = sparse.diags_array(np.sqrt(features.unexplained(X, shared) / features.scale**2), format="csr")
-        linear = LinearSVC(C=self.C * features.scale**2, loss="hinge", tol=TOLERANCE, random_state=seed)
+        linear = LinearSVC(
+            C=self.C * features.scale**2, loss="hinge", tol=TOLERANCE, max_iter=10_000, random_state=seed
+        )
         linear.fit(sparse.hstack([shared, private], format="csr"), codes)
         linear.coef_, linear.n_features_in_ = linear.coef_[:, : shared.shape[1]], shared.shape[1]
         return ApproximateSVM(features, linear)
@@ -109,12 +112,3 @@ def scaled_gamma(X: Any) -> float:
     """What `SVC` means by gamma="scale"."""
     variance = row_norms(X, squared=True).mean() / X.shape[1] - X.mean() ** 2
     return float(1 / (X.shape[1] * variance)) if variance > 0 else 1.0
-
-
-def check_kernel(name: str, **counts: Any) -> None:
-    """Refuse an unknown kernel, and any of the `counts` that is not a positive whole number."""
-    if name not in KERNELS:
-        raise InputError(f"Unknown kernel '{name}'.{suggest(str(name), KERNELS)}")
-    for setting, value in counts.items():
-        if not isinstance(value, Integral) or int(value) < 1:
-            raise InputError(f"{setting} must be a whole number of at least 1, not {value!r}.")

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosent.errors import InputError
 from evosent.models.base import Classifier
+from evosent.models.settings import require_fractions
 
 ARRAYS = {"accept_sparse": "csr", "accept_large_sparse": False, "dtype": np.float64}
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
@@ -45,8 +46,8 @@ class MarginClassifier(Classifier):
             raise InputError("Pass both X_val and y_val, or neither.")
         if X_val is not None:
             X_val = validate_data(self, X_val, reset=False, **ARRAYS)
-        elif not 0 < fraction < 1:
-            raise InputError(f"validation_fraction must lie between 0 and 1, not {fraction}.")
+        else:
+            require_fractions(self, "validation_fraction")
         return self._training_and_validation(X, y, X_val, y_val, fraction, seed)
 
     def __sklearn_tags__(self) -> Tags:
