@@ -116,7 +116,7 @@ CATALOGUE: dict[str, Entry] = {
     ),
     "labr-5class": Entry(
         "text",
-        "The 11,754 polar Arabic book reviews of LABR's five-class balanced split",
+        "The polar Arabic book reviews of LABR's five-class balanced split",
         "labelled by their writers' stars (Aly and Atiya 2013)",
         (
             File(

@@ -50,7 +50,7 @@ def named_header(rows: list[list], names: tuple[str, ...] = ()) -> int | None:
         title = wide and not filled(row[1:])
         return 0 if title or (count == 1 and any(map(_is_value, row))) else count
 
-    scores = [known(row) for row in rows[: 30 if wide else 3]]
+    scores = [known(row) for row in rows[: 30 if wide else 8]]
     return scores.index(max(scores)) if any(scores) else None
 
 

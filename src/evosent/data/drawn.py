@@ -46,7 +46,7 @@ def _draw(expressions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     brows = ellipse(side, y + 0.42 + 0.06 * height - 0.4 * slant * side, 0.19, 0.04)
     ink = mouth + brows + ellipse(side, y + 0.18, 0.12, 0.07 * eyes.clip(0.3)) + 0.4 * ellipse(x, y - 0.14, 0.08, 0.07)
 
-    face = vary(0.45, 0.95) * (1 - vary(0.6, 0.9) * (ink + hair).clip(0, 1))
+    face = vary(0.6, 0.95) * (1 - vary(0.75, 0.95) * (ink + hair).clip(0, 1))
     light = 1 + vary(-0.3, 0.3) * column + vary(-0.2, 0.2) * row
     noise = vary(0.01, 0.05) * rng.standard_normal(head.shape, dtype=np.float32)
-    return (255 * ((head * face + (1 - head) * vary(0.05, 0.8)) * light + noise).clip(0, 1)).astype(np.uint8)
+    return (255 * ((head * face + (1 - head) * vary(0.05, 0.6)) * light + noise).clip(0, 1)).astype(np.uint8)

@@ -23,12 +23,11 @@ def parse_pixels(cells: pd.Series) -> np.ndarray:
     images = np.empty((len(cells), SIDE, SIDE), dtype=np.uint8)
     for row, cell in enumerate(cells):
         try:
-            values = np.fromstring(str(cell), dtype=np.int64, sep=" ").reshape(SIDE, SIDE)
-            images[row] = values.astype(np.uint8, casting="unsafe")
-        except ValueError:
-            values = None
-        if values is None or (images[row] != values).any():
-            raise InputError(f"The pixels of image {row + 1} are not {SIDE**2:,} whole numbers from 0 to 255.")
+            images[row] = values = np.fromstring(str(cell), dtype=np.int64, sep=" ").reshape(SIDE, SIDE)
+            if (images[row] != values).any():
+                raise ValueError("not a byte")
+        except ValueError as error:
+            raise InputError(f"The pixels of image {row + 1} are not 2,304 whole numbers from 0 to 255.") from error
     return images
 
 

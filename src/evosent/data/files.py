@@ -30,7 +30,8 @@ def decode(raw: bytes, encoding: str = "") -> tuple[str, str]:
             return raw.decode(encoding).removeprefix("\ufeff"), encoding
         except (LookupError, UnicodeError) as error:
             raise InputError(f"The text cannot be read with encoding='{encoding}': {error}.") from error
-    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1256", "cp1252"]).best()
+    # Reviews are messy: at the default threshold, a few emoji can rule out the right encoding.
+    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1256", "cp1252"], threshold=1.0).best()
     if match is None:
         raise InputError("The encoding was not recognised. If this is text, set `encoding`, for example to utf-8.")
     return str(match), match.encoding.replace("_", "-")

@@ -27,15 +27,15 @@ SENTIMENTS = {
     **_words(-1, "negative neg bad sad - سلبي سلبية سالب سيء سيئ حزين"),
 }
 POLARITY = SENTIMENTS | _words(1, "true yes نعم") | _words(-1, "false no لا")
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}  # as labels; as reviews they are text
+MISSING = {"na", "n/a", "nan", "null", "?", "#n/a", "#div/0", "#value", "#ref"}  # as labels; as reviews they are text
 
 
 def label_key(cell: object) -> str:
     """One key for every spelling of a label: ' Positive' and 'positive', or '4', '4.0', '4/5' and '★★★★☆'."""
-    key = fold(cell)
+    key = re.sub(r"^(\d+)-$", r"-\1", fold(cell).rstrip(".!"))  # right-to-left typing leaves the minus last
     if re.fullmatch("[★⭐]+☆*", key):
         return str(len(key.rstrip("☆")))
-    number = re.fullmatch(r"'?([+-]?\d+(?:[.,٫]\d+)?) ?(?:/ ?5|(?:out of 5 )?stars?|نجوم|نجمه)?", key)
+    number = re.fullmatch(r"'?([+-]?\d+(?:[.,٫]\d+)?(?:e[+-]\d\d?)?) ?(?:/ ?5|(?:out of 5 )?stars?|نجوم|نجمه)?", key)
     return f"{float(re.sub('[,٫]', '.', number[1])):.15g}" if number else "" if key in MISSING else key
 
 
@@ -52,10 +52,13 @@ def find_classes(cells: Iterable, neutral: bool, positive_label: str) -> tuple[l
     for spelling, _ in counts.most_common():
         if key := keys[spelling]:
             names.setdefault(key, key if is_number(key) else spelling)
+    numbers, words = ([name for key, name in names.items() if is_number(key) == kind] for kind in (True, False))
+    if numbers and words:
+        raise InputError(f"Its labels mix numbers and words, such as '{numbers[0]}' and '{words[-1]}'. Use one kind.")
     signs = _signs(list(names))
-    if all(map(is_number, names)) and signs and max(map(float, names)) > 1:
+    if numbers and signs and max(map(float, numbers)) > 1:  # stars
         names = {key: ("negative", "neutral", "positive")[sign + 1] for key, sign in signs.items()}
-    elif len(signs) == len(names) and (names.keys() <= SENTIMENTS.keys()):
+    elif names.keys() <= SENTIMENTS.keys():
         first = {signs[key]: names[key] for key in reversed(names)}  # 'pos' and 'positive' are one class
         names = {key: first[sign] for key, sign in signs.items()}
 

@@ -1,5 +1,6 @@
 """Datasets and lexicons from users' own tables and folders."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from io import BytesIO
@@ -25,7 +26,10 @@ FER_SPELLINGS = {
 
 
 def _strings(column: pd.Series) -> pd.Series:
-    return column.astype(object).where(column.notna(), "").map(str).astype(object)
+    """Cells as text, without what depends on the program that saved them, so that copies compare equal."""
+    cells = map(str, column.astype(object).where(column.notna(), ""))
+    cells = (cell.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").replace("\0", "") for cell in cells)
+    return pd.Series([unicodedata.normalize("NFC", cell).strip() for cell in cells], dtype=object)
 
 
 def table_texts(
@@ -39,7 +43,7 @@ def table_texts(
     label = find_label_column(table.drop(columns=taken), label_column)
     text = find_text_column(table.drop(columns=[label]), text_column)
 
-    texts = pd.Series([cell.replace("\r\n", "\n").replace("\r", "\n").strip() for cell in _strings(table[text])])
+    texts = _strings(table[text])
     cells = _strings(table[label]).to_numpy()
     header = (texts == str(text)) & (cells == str(label))  # left by joining two files
     names, classes = find_classes(np.where(header | (texts == ""), "", cells), neutral, positive_label)
@@ -91,8 +95,8 @@ def table_faces(name: str, table: pd.DataFrame, emotions: Sequence[str], positiv
     if not {"emotion", "pixels"} <= columns.keys():
         raise InputError("A table of faces needs the columns 'emotion' and 'pixels', as in FER2013.")
     pixels, cells = _strings(table[columns["pixels"]]), _strings(table[columns["emotion"]])
-    blank = (pixels.map(str.strip) == "").to_numpy()
-    labels, classes = _face_classes(cells.tolist(), emotions, positive_label, coded=True)
+    blank = (pixels == "").to_numpy()
+    labels, classes = _face_classes(cells.mask(blank, "").tolist(), emotions, positive_label, coded=True)
     images = parse_pixels(pixels.mask(blank, "0 " * SIDE**2))
     drop = {"no image": blank, "no label": np.array(labels) == ""}
     return _enough(keep_rows(name, images, labels, classes, "user", "Your own faces, in FER2013's layout.", drop))
@@ -163,11 +167,13 @@ def table_lexicon(table: pd.DataFrame) -> dict[str, int]:
         term, polarity = polarity, term
     signs: dict[str, set[int]] = {}
     for word, cell in zip(_strings(table[term]), _strings(table[polarity]), strict=True):
-        if word.strip():
+        if word:
             if (sign := _sign(cell)) is None:
                 raise InputError(f"The polarity of '{word}' is '{cell}'. Write positive or negative, or 1 or -1.")
-            signs.setdefault(word.strip(), set()).add(sign)
+            signs.setdefault(word, set()).add(sign)
     lexicon = {word: min(found) for word, found in signs.items() if found in ({1}, {-1})}
+    if not lexicon:
+        raise InputError("It has no positive or negative term in its first two columns.")
     if -1 not in lexicon.values() and {0} in signs.values():
         raise InputError("It has no negative term, since 0 means neutral. Write negative terms as -1.")
     return lexicon

@@ -21,7 +21,7 @@ ONE_COLUMN = "\x1f"  # a delimiter that no text holds
 
 
 def read_table(path: str | Path, *, sheet: str = "", encoding: str = "", names: tuple[str, ...] = ()) -> pd.DataFrame:
-    """Every column and row below the header, in order. `names` are column names to look for in the header.
+    """Every column and row below the header, in order. `names` are the columns needed ("" if unnamed).
 
     Without a header the columns are 'column 1', 'column 2' and so on. `attrs` holds `read_as`, the encoding or
     sheet, and `title_rows`, the number of filled rows above the table.
@@ -36,11 +36,11 @@ def read_table(path: str | Path, *, sheet: str = "", encoding: str = "", names: 
         if suffix == ".parquet" or raw.startswith(b"PAR1"):
             table, read_as = pd.read_parquet(BytesIO(raw)), "Parquet"
         elif suffix in (".xlsx", ".xlsm") or raw.startswith(b"PK\x03\x04"):
-            rows, sheet = _sheet(raw, str(sheet))
+            rows, sheet = _sheet(raw, str(sheet), len(names))
             table, read_as = _below_header(dict(enumerate(rows, 1)), names), f"sheet '{sheet}'"
         else:
             text, read_as = decode(raw, encoding) if raw else ("", "")
-            if "\0" in text:
+            if text.count("\0") > len(text) / 500 + 1:
                 raise InputError("It is not plain text. Save it as CSV or .xlsx, or set `encoding`.")
             is_json = suffix in (".json", ".jsonl", ".ndjson")
             table = _json(text) if is_json else _below_header(_delimited(text, names), names)
@@ -50,7 +50,7 @@ def read_table(path: str | Path, *, sheet: str = "", encoding: str = "", names: 
     return table
 
 
-def _sheet(raw: bytes, wanted: str) -> tuple[list[list], str]:
+def _sheet(raw: bytes, wanted: str, columns: int) -> tuple[list[list], str]:
     check_size(sum(member.file_size for member in zipfile.ZipFile(BytesIO(raw)).infolist()))
     with warnings.catch_warnings(action="ignore"), pd.ExcelFile(BytesIO(raw), engine="openpyxl") as book:
         names = [sheet.title for sheet in book.book.worksheets]
@@ -60,7 +60,11 @@ def _sheet(raw: bytes, wanted: str) -> tuple[list[list], str]:
                 raise InputError(f"`sheet`: there is no sheet '{wanted}'.{suggest(wanted, names)}")
         else:
             visible = [name for name in names if book.book[name].sheet_state == "visible"]
-            found = [name for name in visible if not book.parse(name, header=None, nrows=100).empty] or visible[:1]
+            # A sheet of notes has too few columns to be the data.
+            widths = {name: book.parse(name, header=None, nrows=100).notna().any().sum() for name in visible}
+            found = [name for name in visible if widths[name] >= max(columns, 1)] or [
+                max(visible, key=widths.__getitem__)
+            ]
         if len(found) > 1:
             raise InputError(f"More than one sheet has data. Set `sheet` to one of: {', '.join(map(repr, found))}.")
         return book.parse(found[0], header=None, dtype=object, na_filter=False).fillna("").values.tolist(), found[0]
@@ -85,14 +89,15 @@ def _delimited(text: str, names: tuple[str, ...]) -> dict[int, list]:
     """The rows by line number."""
     lines = StringIO(text, newline="").readlines()
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    dialect = clevercsv.Detector().detect(text[:30_000], delimiters=[",", ";", "\t", "|"]) if text.strip() else None
+    head = text[:30_000].replace("\0", "")
+    dialect = clevercsv.Detector().detect(head, delimiters=[",", ";", "\t", "|"]) if head.strip() else None
     delimiter = (dialect and dialect.delimiter) or ONE_COLUMN
     rows = dict(_records(lines, delimiter))
     # The sniffer takes the commas in a plain list of reviews for delimiters.
     sample = [row for row in list(rows.values())[:SAMPLE] if filled(row)]
     if sample and named_header(sample, names) is None:
-        ragged = Counter(map(len, sample)).most_common(1)[0][1] < 0.75 * len(sample)
-        if ragged or (len(sample[0]) == 1 and is_text_name(sample[0][0])):
+        width, count = Counter(map(len, sample)).most_common(1)[0]
+        if width == 1 or count < 0.75 * len(sample) or (len(sample[0]) == 1 and is_text_name(sample[0][0])):
             return dict(_records(lines, ONE_COLUMN))
     return rows
 
