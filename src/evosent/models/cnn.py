@@ -103,6 +103,7 @@ class CNNClassifier(Classifier):
             "weights": self.net_.count_params(),
             "epochs": len(self.history_),
             "kept_epoch": int(self.history_["kept"].argmax()) + 1,
+            "images": len(self.history_) * (self.images_per_epoch or len(X)),
             "operations": len(self.history_) * self.epoch_operations(len(X), 0 if X_val is None else len(X_val)),
         }
         return self

@@ -20,11 +20,10 @@ class FusedBatchNormalization(layers.BatchNormalization):
 
     def call(self, inputs: torch.Tensor, training: bool | None = None, mask: Any = None) -> torch.Tensor:
         weights = [self.moving_mean, self.moving_variance, self.gamma, self.beta]
+        mean, variance, gamma, beta = map(keras.ops.convert_to_tensor, weights)
         rows = inputs.reshape(-1, inputs.shape[-1])
         learning = bool(training) and self.trainable
-        outputs = functional.batch_norm(
-            rows, *map(keras.ops.convert_to_tensor, weights), learning, 1 - self.momentum, self.epsilon
-        )
+        outputs = functional.batch_norm(rows, mean, variance, gamma, beta, learning, 1 - self.momentum, self.epsilon)
         return outputs.view(inputs.shape)
 
 

@@ -32,9 +32,9 @@ class Schedule:
         return self.settings["epochs"] * self.epoch_images
 
     def model(self, candidate: Candidate, seed: int = 0) -> CNNClassifier:
-        gene, (images, *_) = candidate[:6], (*candidate[6:], self.images)
+        gene, images = candidate[:6], candidate[6] if len(candidate) > 6 else self.images
         epochs = -(-images // self.epoch_images)
-        settings = self.settings | {"epochs": epochs, "images_per_epoch": images // epochs}
+        settings: dict[str, Any] = self.settings | {"epochs": epochs, "images_per_epoch": images // epochs}
         return CNNClassifier(gene[:3], gene[3:], **settings, random_state=derive_seed(seed, gene))
 
     def operations(self, candidate: Candidate) -> float:
@@ -64,7 +64,7 @@ def fitness(problem: Problem, candidate: Candidate) -> dict[str, Any]:
         return {
             "score": accuracy,
             "dummy": predicts_one_class(model, *problem.rows[2:], accuracy),
-            "images": len(history) * model.images_per_epoch,
+            "images": model.summary_["images"],
             "operations": model.summary_["operations"],
         }
     finally:

@@ -14,7 +14,7 @@ from evosent.models.cnn import CNNClassifier, as_images, gene_text
 from evosent.models.cnn_cost import check_whole_numbers
 from evosent.models.gene_fitness import Problem, Schedule, fitness, gene_history, generation_table, train_winner
 from evosent.search.controls import control_search
-from evosent.search.driver import Search, run_search
+from evosent.search.driver import Candidate, Search, run_search
 from evosent.search.genetic import GeneticSearch, redraw_one_gene
 from evosent.search.halving import CostAwareHalving
 from evosent.tasks import run_tasks
@@ -22,7 +22,7 @@ from evosent.tasks import run_tasks
 SEARCHES = ["genetic", "random", "grid", "tpe", "halving"]
 TRAINING_SETTINGS = ["regularised", "epochs", "patience", "batch_size", "images_per_epoch", "stock_layers"]
 HALVING_SHARE = 0.3  # of the GA's expected operations
-HALVING_EFFORTS = 2 ** np.arange(-4, 3.1, 0.25)  # as multiples of the images that a candidate of the GA trains on
+HALVING_EFFORTS = 2 ** np.arange(-4, 4.1, 0.25)  # as multiples of the images that a candidate of the GA trains on
 
 
 class GeneticCNNClassifier(Classifier):
@@ -113,7 +113,7 @@ class GeneticCNNClassifier(Classifier):
         self.best_gene_ = (winner[:3], winner[3:6])
         self.fit_seconds_ = float(history["seconds"].sum())
         self.summary_ = self._summary()
-        vars(self).pop("net_", None)
+        self.__dict__.pop("net_", None)  # an earlier fit's
         if self.refit:
             [(self.net_, seconds)] = run_tasks(
                 train_winner, [(problem, winner)], label="winner", memory=self.memory, n_jobs=1, threads=self.threads
@@ -139,12 +139,13 @@ class GeneticCNNClassifier(Classifier):
         self._check_settings()
         schedule, rng, totals = self._schedule(n_training, n_validation), np.random.default_rng(0), []
         for _ in range(20):  # rehearsals with random scores, which show how often a gene repeats at no cost
-            search, genes = self._genetic_search(rng), []
+            search = self._genetic_search(rng)
+            genes: set[Candidate] = set()
             for _ in range(self.generations):
                 asked = search.ask() if self.search in ("genetic", "halving") else self._draw(len(search.ask()), rng)
-                genes += map(tuple, asked.tolist())
+                genes.update(map(tuple, asked.tolist()))
                 search.tell(rng.random(len(asked)))
-            totals.append(sum(map(schedule.operations, dict.fromkeys(genes))))
+            totals.append(sum(map(schedule.operations, sorted(genes))))
         return float(np.mean(totals)) * (HALVING_SHARE if self.search == "halving" else 1)
 
     def _bounds(self) -> tuple[list[int], list[int]]:
