@@ -59,12 +59,13 @@ def optuna_search(split, candidates, jobs):
 
 def speed(name, sample, jobs):
     split, (X_test, _) = features(name)
-    AntColonySVC(2 * jobs, 1, n_jobs=jobs).fit(*split)  # starts the workers, which ours and a peer both use
+    AntColonySVC(2 * jobs, 1, n_jobs=jobs).fit(*split)  # nobody's time includes starting workers
     model = AntColonySVC(n_jobs=jobs, random_state=0)
     ours = harness.best_seconds(lambda: model.fit(*split), repeats=2)
     svc = SVC(C=model.summary_["C"], gamma=model.summary_["gamma"]).fit(*split[:2])
     row = {"dataset": name, "ours s": ours}
     for peer, search in {"RandomizedSearchCV": randomized_search, "Optuna": optuna_search}.items():
+        search([part[:50] for part in split], 4 * jobs, jobs)
         seconds = harness.best_seconds(lambda search=search: search(split, sample, jobs), repeats=1)
         row |= {f"{peer} s": seconds * EVALUATIONS / sample, f"{peer} / ours": seconds * EVALUATIONS / sample / ours}
     return row | {"agreement with SVC": np.mean(model.predict(X_test) == svc.predict(X_test))}

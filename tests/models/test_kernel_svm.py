@@ -54,6 +54,7 @@ def test_the_approximation_tracks_the_exact_margins_on_text(reviews, monkeypatch
     assert np.median(np.abs(gaps - np.median(gaps))) < 0.1 * np.abs(expected).mean()
 
 
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 def test_the_approximation_draws_curved_boundaries():
     X, y = make_circles(1500, noise=0.1, factor=0.4, random_state=0)
     model = KernelSVC(max_exact_rows=100, random_state=0).fit(X[:1000], y[:1000])

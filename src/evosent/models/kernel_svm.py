@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from evosent.errors import InputError
 from evosent.models.kernels import KERNELS, Kernel, KernelFeatures
-from evosent.models.linear_svm import ARRAYS, TOLERANCE, MarginClassifier
+from evosent.models.linear_svm import ARRAYS, MarginClassifier
 from evosent.models.settings import require_choice, require_counts
 
 
@@ -92,9 +92,7 @@ class KernelSVC(MarginClassifier):
         shared = features.transform(X)
         # A private column for each row restores the kernel's diagonal, so that C means what it does to the exact SVM.
         private = sparse.diags_array(np.sqrt(features.unexplained(X, shared) / features.scale**2), format="csr")
-        linear = LinearSVC(
-            C=self.C * features.scale**2, loss="hinge", tol=TOLERANCE, max_iter=10_000, random_state=seed
-        )
+        linear = LinearSVC(C=self.C * features.scale**2, loss="hinge", tol=0.1, random_state=seed)
         linear.fit(sparse.hstack([shared, private], format="csr"), codes)
         linear.coef_, linear.n_features_in_ = linear.coef_[:, : shared.shape[1]], shared.shape[1]
         return ApproximateSVM(features, linear)

@@ -76,7 +76,7 @@ class KernelFeatures:
         self.projection = directions[:, kept] / np.sqrt(strengths[kept])
         # An SVM's intercept absorbs any shift, and its solver is many times faster on centred features.
         sample = X[rng.permutation(X.shape[0])[: 4 * self.n_landmarks]]
-        self.centre = np.median(self.kernel.remainder(sample, self.landmarks), axis=0) @ self.projection
+        self.centre = np.median(self.kernel.remainder(sample, self.landmarks) @ self.projection, axis=0)
         # Rows of about unit length let one short list of penalties serve every gamma.
         lengths = row_norms(self._features(sample))
         self.scale = float(max(np.median(lengths), 1e-6 * lengths.max())) or 1.0
