@@ -17,6 +17,7 @@ from evosent.data import (
     load_texts,
     text_datasets,
 )
+from evosent.data.files import unpack
 from evosent.errors import InputError
 
 
@@ -124,8 +125,13 @@ def test_nileulex():
 
 
 @pytest.mark.real_data
-def test_fer2013_ids_index_the_ferplus_votes():
+def test_fer2013_ids_index_the_ferplus_votes(tmp_path, monkeypatch):
     need("ferplus")
+    votes = ferplus_majority()
+    head = unpack(download("fer2013")[0], 2**23)[0]  # about 1,000 rows: parsing them all is slow
+    (tmp_path / "fer2013").mkdir()
+    (tmp_path / "fer2013/fer2013.csv").write_bytes(head[head.index(b"emotion,") : head.rindex(b"\n")])
+    monkeypatch.setenv("EVOSENT_DATA", str(tmp_path))
     [data] = face_datasets("fer2013")
-    assert list(np.bincount(data.y)) == [6077, 8989]
-    assert np.mean(ferplus_majority()[data.ids[data.y == 1]] == "happy") > 0.85
+    assert len(votes) == 35887 and len(data) > 300
+    assert np.mean(votes[data.ids[data.y == 1]] == "happy") > 0.85

@@ -226,6 +226,14 @@ def test_commas_do_not_split_a_plain_list_of_reviews(tmp_path, top):
     assert table[find_text_column(table)].tolist() == reviews
 
 
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_long_reviews_full_of_commas_do_not_hide_the_delimiter(tmp_path, delimiter):
+    rows = [
+        [f"Part {n}, first\n" + "It was long, it was 'odd', it ended.\n" * 50 + "End", "10"[n % 2]] for n in range(40)
+    ]
+    assert pairs(save(tmp_path, "long.csv", delimited(rows, delimiter=delimiter))) == rows
+
+
 def test_a_lexicon_from_a_table(tmp_path):
     rows = [["رائع", "positive"], ["مش حلو", -2], ["عادي", 0], ["ساخن", 1], ["ساخن", -1]]
     assert load_lexicon(save(tmp_path, "a.csv", delimited(rows))) == {"رائع": 1, "مش حلو": -1}

@@ -27,7 +27,7 @@ FER_SPELLINGS = {
 
 def _strings(column: pd.Series) -> pd.Series:
     """Cells as text, without what depends on the program that saved them, so that copies compare equal."""
-    cells = map(str, column.astype(object).where(column.notna(), ""))
+    cells = (str(cell) for cell in column.astype(object).where(column.notna(), ""))
     cells = (cell.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").replace("\0", "") for cell in cells)
     return pd.Series([unicodedata.normalize("NFC", cell).strip() for cell in cells], dtype=object)
 

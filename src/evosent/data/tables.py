@@ -7,9 +7,9 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from io import BytesIO, StringIO
+from itertools import islice
 from pathlib import Path
 
-import clevercsv
 import pandas as pd
 
 from evosent.data.columns import SAMPLE, filled, find_header, is_text_name, named_header
@@ -89,24 +89,27 @@ def _delimited(text: str, names: tuple[str, ...]) -> dict[int, list]:
     """The rows by line number."""
     lines = StringIO(text, newline="").readlines()
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    head = text[:30_000].replace("\0", "")
-    dialect = clevercsv.Detector().detect(head, delimiters=[",", ";", "\t", "|"]) if head.strip() else None
-    delimiter = (dialect and dialect.delimiter) or ONE_COLUMN
-    rows = dict(_records(lines, delimiter))
-    # The sniffer takes the commas in a plain list of reviews for delimiters.
-    sample = [row for row in list(rows.values())[:SAMPLE] if filled(row)]
-    if sample and named_header(sample, names) is None:
+
+    # General sniffers take the commas in long reviews for delimiters. Ours needs a header, or rows of one width.
+    def fit(delimiter: str) -> float:
+        sample = [row for _, row in islice(_records(lines, delimiter), SAMPLE) if filled(row)]
+        if not sample or delimiter == ONE_COLUMN:
+            return 0.7
         width, count = Counter(map(len, sample)).most_common(1)[0]
-        if width == 1 or count < 0.75 * len(sample) or (len(sample[0]) == 1 and is_text_name(sample[0][0])):
-            return dict(_records(lines, ONE_COLUMN))
-    return rows
+        agreement = count / len(sample) if width > 1 else 0
+        header = named_header(sample, names)
+        if header is not None and len(sample[header]) > 1 and max(map(len, sample[header])) < 60:
+            return 1 + agreement
+        return 0 if delimiter == "," and len(sample[0]) == 1 and is_text_name(sample[0][0]) else agreement
+
+    return dict(_records(lines, max(["\t", ";", ",", "|", ONE_COLUMN], key=fit)))
 
 
 def _records(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Read with quoting, except that a quote which is not closed in its own record is just a character."""
-    head = "".join(lines[:SAMPLE])
-    spaced = f'{delimiter} "' in head and f'{delimiter}"' not in head
-    seen: set[str] = set()
+    head = "".join(lines[:5])
+    spaced = 0 < head.count(delimiter) == head.count(f"{delimiter} ")
+    seen: set[tuple[int, str]] = set()
     at = 0
     while at < len(lines):
         rest = (lines[n] for n in range(at, len(lines)))
@@ -119,12 +122,13 @@ def _records(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]
         if count > 1 and len(row) > 1:
             # A quote that a later review happens to close: the lines between them are whole rows themselves.
             whole = all(line.count(delimiter) >= len(row) - 1 for line in lines[at : at + count] if line.strip())
-            last = lines[at + count - 1].split(delimiter)
-            if whole and len(plain) == len(row) and (delimiter == "\t" or plain[-1] in seen or last[0] in seen):
+            # Commas are common in prose, so they also need a label, seen before, where a row would have it.
+            labelled = (-1, plain[-1]) in seen or (0, lines[at + count - 1].split(delimiter)[0]) in seen
+            if whole and len(plain) == len(row) and (delimiter == "\t" or labelled):
                 row, count = plain, 1
         if row:
             yield at + 1, row
-            seen.update(cell for cell in (row[0], row[-1]) if 0 < len(cell) < 20 and len(seen) < SAMPLE)
+            seen.update((end, row[end]) for end in (0, -1) if row[end].isalnum() or row[end] == "-1")
         at += count
 
 
