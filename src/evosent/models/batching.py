@@ -5,7 +5,7 @@ import numpy as np
 # An LSTM takes as many steps as its batch's longest text. But batches of one exact length would lean to one class
 # wherever length hints at the label, so each length is first multiplied by a random factor from 1 to LENGTH_SPREAD.
 LENGTH_SPREAD = 4.0
-WORDS_PER_PREDICTION = 8192
+WORDS_PER_PREDICTION = 2**14
 
 
 def training_batches(lengths: np.ndarray, batch_size: int, rng: np.random.Generator) -> list[np.ndarray]:

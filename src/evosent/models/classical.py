@@ -48,7 +48,7 @@ def linear_text_model(cleanser: Cleanser | None = None) -> Pipeline:
     """Logistic regression on TF-IDF of word 1-2-grams, with C chosen on validation rows."""
     # With far more n-grams than texts, the dual problem is the small one.
     regression = OneVsRestClassifier(LogisticRegression(solver="liblinear", dual=True, tol=1e-2, max_iter=1000))
-    model = BestSetting(regression, "estimator__C", (1.0, 4.0, 16.0, 64.0, 256.0))
+    model = BestSetting(regression, "estimator__C", (4.0, 16.0, 64.0, 256.0))
     return Pipeline([("tfidf", word_tfidf(cleanser)), ("model", model)])
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from evosent.errors import InputError
 from evosent.models.settings import require_counts
-from evosent.models.tokens import UNKNOWN, Tokens, Vocabulary, as_texts, owners, require_words, tokenise
+from evosent.models.tokens import UNKNOWN, Tokens, Vocabulary, as_texts, owners, require_words, tally, tokenise
 from evosent.text.cleansing import any_language_cleanser
 
 
@@ -37,7 +37,7 @@ class Ngrams:
             del keys
             starts, numbers = starts[numbers >= 0], numbers[numbers >= 0]
             if size >= self.shortest:
-                blocks.append(_tally(rows[starts], numbers, (len(tokens.lengths), len(self.keys[size - 1]))))
+                blocks.append(tally(rows[starts], numbers, (len(tokens.lengths), len(self.keys[size - 1]))))
             has_next = np.append(rows, -1)[starts + size] == rows[starts]
             starts, numbers = starts[has_next], numbers[has_next]
         return sparse.hstack(blocks, format="csr")
@@ -46,7 +46,7 @@ class Ngrams:
         if self.min_df == 1 or not len(keys):
             return pd.unique(keys)
         numbers, distinct = pd.factorize(keys)
-        return distinct[_tally(rows, numbers, (rows[-1] + 1, len(distinct))).getnnz(axis=0) >= self.min_df]
+        return distinct[tally(rows, numbers, (rows[-1] + 1, len(distinct))).getnnz(axis=0) >= self.min_df]
 
     def spell(self, words: list[str]) -> list[str]:
         """The columns' names, given the word that each token number stands for."""
@@ -57,8 +57,8 @@ class Ngrams:
         return names
 
 
-def _tally(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
-    return sparse.csr_matrix((np.ones(len(rows), dtype=np.float32), (rows, columns)), shape=shape)
+def inverse_frequencies(counts: sparse.csr_matrix) -> np.ndarray:
+    return 1 + np.log((1 + counts.shape[0]) / (1 + counts.getnnz(axis=0)))
 
 
 class WordTfidf(TransformerMixin, BaseEstimator):
@@ -88,7 +88,7 @@ class WordTfidf(TransformerMixin, BaseEstimator):
         counts = self.ngrams_.count(tokens, learn=True)
         if not counts.shape[1]:
             raise InputError(f"No n-gram is in {self.min_df} or more training texts. Lower ngram or min_df.")
-        self.idf_ = 1 + np.log((1 + counts.shape[0]) / (1 + counts.getnnz(axis=0)))
+        self.idf_ = inverse_frequencies(counts)
         return self._weigh(counts)
 
     def transform(self, X: Any) -> sparse.csr_matrix:
@@ -106,4 +106,4 @@ class WordTfidf(TransformerMixin, BaseEstimator):
         weights = self.idf_[counts.indices]
         weights *= 1 + np.log(counts.data)
         counts.data = weights
-        return normalize(counts, copy=False)
+        return normalize(counts, copy=False) if counts.nnz else counts

@@ -1,4 +1,4 @@
-"""A Keras LSTM layer run on texts laid end to end, so that no work is spent on padding.
+"""A Keras LSTM layer run on texts laid end to end, so that little or no work is spent on padding.
 
 Tokens are packed step by step: every text's first, then every text's second, and so on, with the longest text first.
 """
@@ -12,16 +12,25 @@ import torch
 from evosent.models.tokens import owners, positions
 from evosent.models.training import tensor
 
+# Torch's fused LSTM has to pad, but costs less a step. That pays on a GPU or with few units, while padding is modest.
+FUSED_UNITS, FUSED_PADDING = 64, 4
+
 
 def lstm_states(layer: keras.layers.LSTM, inputs: torch.Tensor, lengths: np.ndarray, at: np.ndarray) -> torch.Tensor:
     """The layer's state at the tokens numbered `at`. `inputs` has a row for each token of each text in turn."""
-    step = positions(lengths)
-    texts_at_step = np.bincount(step)
-    rank = np.argsort(np.argsort(-lengths, kind="stable"))
-    place = (np.cumsum(texts_at_step) - texts_at_step)[step] + rank[owners(lengths)]
-    packed = inputs.index_select(0, tensor(np.argsort(place)))
-    run = by_hand if inputs.device.type == "cpu" else by_torch
-    states = run(packed, texts_at_step.tolist(), *(weight.value for weight in layer.cell.weights))
+    weights = [weight.value for weight in layer.cell.weights]
+    step, text = positions(lengths), owners(lengths)
+    n_slots = int(lengths.max()) * len(lengths)
+    if (inputs.is_cuda or layer.units <= FUSED_UNITS) and n_slots <= FUSED_PADDING * len(inputs):
+        place = step * len(lengths) + text
+        padded = inputs.new_zeros(n_slots, inputs.shape[1]).index_copy(0, tensor(place).long(), inputs)
+        states = _fused(padded.view(-1, len(lengths), inputs.shape[1]), *weights).flatten(end_dim=1)
+    else:
+        sizes, rank = np.bincount(step), np.argsort(np.argsort(-lengths, kind="stable"))
+        place = (np.cumsum(sizes) - sizes)[step] + rank[text]
+        kernel, recurrent, bias = weights
+        packed = inputs.index_select(0, tensor(np.argsort(place)))
+        states = Recurrence.apply(packed, torch.cat([recurrent, kernel, bias[None]]), sizes.tolist())
     return states.index_select(0, tensor(place[at]))
 
 
@@ -29,15 +38,10 @@ def final_state(layer: keras.layers.LSTM, inputs: torch.Tensor, lengths: np.ndar
     return lstm_states(layer, inputs, lengths, at=np.cumsum(lengths) - 1)
 
 
-def by_torch(inputs: Any, sizes: list[int], kernel: Any, recurrent: Any, bias: Any) -> torch.Tensor:
-    """Torch's own packed LSTM, which is fused on a GPU but not on a CPU."""
-    start = inputs.new_zeros(1, sizes[0], len(recurrent))
+def _fused(padded: torch.Tensor, kernel: torch.Tensor, recurrent: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    start = padded.new_zeros(1, padded.shape[1], len(recurrent))
     weights = [kernel.T.contiguous(), recurrent.T.contiguous(), bias, torch.zeros_like(bias)]
-    return torch.lstm(inputs, torch.tensor(sizes), (start, start), weights, True, 1, 0.0, True, False)[0]
-
-
-def by_hand(inputs: Any, sizes: list[int], kernel: Any, recurrent: Any, bias: Any) -> torch.Tensor:
-    return Recurrence.apply(inputs, torch.cat([recurrent, kernel, bias[None]]), sizes)
+    return torch.lstm(padded, (start, start), weights, True, 1, 0.0, torch.is_grad_enabled(), False, False)[0]
 
 
 class Recurrence(torch.autograd.Function):

@@ -8,7 +8,7 @@ import torch
 class RMSprop:
     """Equations 10 and 11. Torch's own adds epsilon outside the root, which moves rare words' embeddings much further.
 
-    A row that a sparse gradient omits would only have its running average decay, so that is made up when it next occurs.
+    A row that a sparse gradient omits would only have its average decay, which is made up when it next occurs.
     """
 
     def __init__(

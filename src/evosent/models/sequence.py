@@ -19,8 +19,8 @@ class SequenceClassifier(TextClassifier):
     """A net of the CNN-LSTM paper, with Table 2's settings, or one of the two that it proposes as future work.
 
     `keep` names the epoch that it ends with: the "last", or the best by validation "accuracy" or "loss". Training stops
-    after `patience` epochs without a better one. Only these choices hold rows out; with neither, `X_val` just gives curves.
-    Words unseen in training are skipped, as by Keras's tokenizer, and a text is cut only to its first `max_words`.
+    after `patience` epochs without a better one. With neither choice to make, no rows are held out and `X_val` only
+    gives curves. Words unseen in training are skipped, as by Keras's tokenizer. Only `max_words` cuts a text short.
     """
 
     def __init__(
@@ -94,10 +94,8 @@ class SequenceClassifier(TextClassifier):
 
         from evosent.models.sequence_net import sequence_logits
         from evosent.models.text_net import probabilities
-        from evosent.models.training import torch_session
 
-        with torch_session():
-            return probabilities(self.net_, sequence_logits, tokens)
+        return probabilities(self.net_, sequence_logits, tokens)
 
     def encode(self, X: Any) -> Tokens:
         """Texts as the net's word ids. `net_` itself takes `encode(X).padded()`."""

@@ -11,7 +11,7 @@ import torch
 
 from evosent.models.batching import prediction_batches, training_batches
 from evosent.models.tokens import Tokens
-from evosent.models.training import tensor, train
+from evosent.models.training import tensor, torch_session, train
 
 Logits = Callable[[keras.Model, Tokens, bool], torch.Tensor]
 Labelled = tuple[Tokens, np.ndarray]
@@ -53,6 +53,7 @@ def train_on_tokens(
     return train(net, partial(logits, net), optimizer, partial(batches, training, shuffled), validating, **stopping)
 
 
+@torch_session()
 @torch.no_grad()
 def probabilities(net: keras.Model, logits: Logits, tokens: Tokens) -> np.ndarray:
     scores = np.empty((len(tokens.lengths), net.output_shape[-1]))

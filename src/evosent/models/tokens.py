@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from evosent.errors import InputError
 
@@ -36,6 +37,11 @@ def owners(lengths: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
 
 
+def tally(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
+    """How often each (row, column) pair occurs."""
+    return sparse.csr_matrix((np.ones(len(rows), dtype=np.float32), (rows, columns)), shape=shape)
+
+
 @dataclass(frozen=True)
 class Tokens:
     """Several texts end to end: `ids` has a row for each token, and `lengths` says where one text gives way."""
@@ -54,6 +60,10 @@ class Tokens:
         """These texts, with one `filler` token in each that has none."""
         ids = np.insert(self.ids, np.cumsum(self.lengths)[self.lengths == 0], filler, axis=0)
         return Tokens(ids, np.maximum(self.lengths, 1))
+
+    def counts(self, n_ids: int) -> sparse.csr_matrix:
+        """How often each text holds each id."""
+        return tally(owners(self.lengths), self.ids, (len(self.lengths), n_ids))
 
     def padded(self, length: int = 0) -> np.ndarray:
         """A row for each text, filled with zeros to the longest or to `length`, as a Keras model takes them."""
