@@ -85,9 +85,19 @@ def test_the_seed_decides_the_search(search):
 def test_halving_costs_under_a_third_and_ends_on_a_full_training(search, settings):
     model = search(search="halving", **settings)
     plain = GeneticCNNClassifier(**settings)
-    assert 0.2 < model.summary_["operations"] / plain.expected_operations(48, 12) < 1 / 3
+    assert 0.1 < model.summary_["operations"] / plain.expected_operations(48, 12) < 1 / 3
     finalists = model.history_[model.history_["generation"] == model.summary_["generations"]]
     assert finalists["images"].min() >= plain.epochs * (plain.images_per_epoch or 48)
+
+
+@pytest.mark.parametrize("shape", [(4, 2, 2), (10, 2, 4)])
+def test_halving_does_not_take_tiny_nets_for_free(search, shape):
+    settings = dict(zip(["population_size", "generations", "n_parents"], shape, strict=True))
+    settings |= {"max_filter_size": 4, "max_filter_count": 7}
+    plain, halving = (search(search=name, **settings) for name in ("random", "halving"))
+    assert halving.history_["images"].sum() < plain.history_["images"].sum() / 2
+    assert halving.summary_["operations"] < GeneticCNNClassifier(**settings).expected_operations(48, 12) / 3
+    assert halving.expected_seconds(48, 12) < plain.expected_seconds(48, 12) / 3
 
 
 def test_expected_operations_are_near_those_spent(search):

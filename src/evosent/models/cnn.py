@@ -116,8 +116,8 @@ class CNNClassifier(Classifier):
 
         return probabilities(self.net_, images, mirrored=self.recipe == "improved")
 
-    def epoch_operations(self, n_training: int, n_validation: int) -> float:
-        """The cost of one epoch on so many rows. An image that only goes forward costs about a third."""
+    def epoch_operations(self, n_training: int, n_validation: int, overhead: float = 0) -> float:
+        """The cost of one epoch on so many rows, with `overhead` on each image. A forward pass costs a third."""
         per_image = training_operations(
             self.filter_sizes,
             self.filter_counts,
@@ -127,7 +127,7 @@ class CNNClassifier(Classifier):
         )
         trained = self.images_per_epoch or n_training
         measured = normalisation_images(trained) if self.regularised or self.recipe == "improved" else 0
-        return per_image * (trained + (measured + n_validation) / 3)
+        return (per_image + overhead) * (trained + (measured + n_validation) / 3)
 
     def check_settings(self) -> None:
         check_gene(self.filter_sizes, self.filter_counts)

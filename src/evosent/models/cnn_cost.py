@@ -12,6 +12,9 @@ MOST_BLOCKS = 5  # each block halves the map
 TYPICAL_BATCH = 64
 # The DFT route moves more memory, and so does about half as many operations a second as the direct one.
 DFT_HANDICAP = 2
+# Pooling, activations and dispatch take about as long as this many operations for each image, however small the net.
+IMAGE_OVERHEAD = 3e7
+OPERATIONS_PER_CORE_SECOND = 3.5e10  # on an AMD EPYC core with AVX2; for estimates only
 
 
 def check_whole_numbers(minimum: int = 1, **settings: object) -> None:

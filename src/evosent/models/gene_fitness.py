@@ -37,10 +37,10 @@ class Schedule:
         settings: dict[str, Any] = self.settings | {"epochs": epochs, "images_per_epoch": images // epochs}
         return CNNClassifier(gene[:3], gene[3:], **settings, random_state=derive_seed(seed, gene))
 
-    def operations(self, candidate: Candidate) -> float:
+    def operations(self, candidate: Candidate, overhead: float = 0) -> float:
         """The cost of training a candidate that does not stop early."""
         model = self.model(candidate)
-        return model.epochs * model.epoch_operations(self.n_training, self.n_validation)
+        return model.epochs * model.epoch_operations(self.n_training, self.n_validation, overhead)
 
 
 @dataclass(eq=False)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from evosent.errors import InputError, suggest
 from evosent.models.base import Classifier
 from evosent.models.cnn import CNNClassifier, as_images, gene_text
-from evosent.models.cnn_cost import check_whole_numbers
+from evosent.models.cnn_cost import IMAGE_OVERHEAD, OPERATIONS_PER_CORE_SECOND, check_whole_numbers
 from evosent.models.gene_fitness import Problem, Schedule, fitness, gene_history, generation_table, train_winner
 from evosent.search.controls import control_search
 from evosent.search.driver import Candidate, Search, run_search
@@ -134,8 +134,12 @@ class GeneticCNNClassifier(Classifier):
         """A row per generation. Only the GA has survivors, and they count again, as in the paper."""
         return generation_table(self.history_, self.n_parents if self.search == "genetic" else 0)
 
-    def expected_operations(self, n_training: int, n_validation: int) -> float:
-        """What the search should cost on so many rows, if nothing stops early. It trains nothing."""
+    def expected_seconds(self, n_training: int, n_validation: int) -> float:
+        """A rough time for the search on one core."""
+        return self.expected_operations(n_training, n_validation, IMAGE_OVERHEAD) / OPERATIONS_PER_CORE_SECOND
+
+    def expected_operations(self, n_training: int, n_validation: int, overhead: float = 0) -> float:
+        """What the search should cost if nothing stops early (for halving, at most), with `overhead` on each image."""
         self._check_settings()
         schedule, rng, totals = self._schedule(n_training, n_validation), np.random.default_rng(0), []
         for _ in range(20):  # rehearsals with random scores, which show how often a gene repeats at no cost
@@ -145,7 +149,7 @@ class GeneticCNNClassifier(Classifier):
                 asked = search.ask() if self.search in ("genetic", "halving") else self._draw(len(search.ask()), rng)
                 genes.update(map(tuple, asked.tolist()))
                 search.tell(rng.random(len(asked)))
-            totals.append(sum(map(schedule.operations, sorted(genes))))
+            totals.append(sum(schedule.operations(gene, overhead) for gene in sorted(genes)))
         return float(np.mean(totals)) * (HALVING_SHARE if self.search == "halving" else 1)
 
     def _bounds(self) -> tuple[list[int], list[int]]:
@@ -169,8 +173,9 @@ class GeneticCNNClassifier(Classifier):
         halving = CostAwareHalving(
             pool=self._draw(max(200, 4 * evaluations), rng),
             n_entrants=max(3, evaluations // 3),
-            cost=lambda gene, images: schedule.operations((*gene, images)),
-            budget=self.expected_operations(schedule.n_training, schedule.n_validation),
+            # Without the overhead a tiny net would seem almost free, and would train for far longer than its share.
+            cost=lambda gene, images: schedule.operations((*gene, images), IMAGE_OVERHEAD),
+            budget=self.expected_operations(schedule.n_training, schedule.n_validation, IMAGE_OVERHEAD),
             efforts=np.ceil(HALVING_EFFORTS * schedule.images).astype(int).tolist(),
             final_effort=schedule.images,
         )
