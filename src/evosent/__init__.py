@@ -1,10 +1,12 @@
 """Four published sentiment methods, rebuilt as scikit-learn estimators."""
 
 import os
+import warnings
 from importlib import import_module
 from typing import Any
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
+warnings.filterwarnings("ignore", "IProgress not found")  # several dependencies ask tqdm for widgets as they load
 
 # Names load on first use, so that the command line starts at once and only a net pays for importing Keras.
 _HOMES = {

@@ -9,6 +9,7 @@ from typing import Any
 
 import cloudpickle
 import joblib
+from joblib.externals.loky import process_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import get_active_backend
 from sklearn.utils.validation import check_memory
@@ -18,6 +19,9 @@ from evosent.progress import progress
 
 task_threads: ContextVar[int | None] = ContextVar("task_threads", default=None)
 """The threads that the running task may use. None outside a task, where a fit may use every core."""
+
+# joblib restarts a worker that grows by 300 MB, and importing Keras is enough for that.
+process_executor._MAX_MEMORY_LEAK_SIZE = 3 * 2**30
 
 # Seeds and thread limits belong to a process, so the threads of one Dask worker take turns.
 _one_task_at_a_time = threading.RLock()
@@ -44,13 +48,15 @@ def run_tasks(
     memory: joblib.Memory | str | None = None,
     n_jobs: int | None = None,
     threads: int | None = 1,
+    here: bool = False,
     if_killed: Any = None,
 ) -> list:
     """`[function(*task) for task in tasks]`, computing only what `memory` lacks.
 
     An argument with a `fingerprint` is known by it, which spares hashing the data for every task. Only the calling
-    process touches `memory`, so a cluster needs no shared disk. `if_killed` is the result of a task that the system
-    kills for its memory even when it runs alone; without it, that is an error.
+    process touches `memory`, so a cluster needs no shared disk. Tasks that spread tasks of their own run `here`.
+    `if_killed` is the result of a task that the system kills for its memory even when it runs alone; without it,
+    that is an error.
     """
     remembered = check_memory(memory).cache(_remembered, ignore=["result"])
     keys = [_key(function, task, threads) for task in tasks]
@@ -62,8 +68,11 @@ def run_tasks(
             pending[key] = task
 
     def compute(batch: list[str]) -> None:
-        pool = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        finished = pool(joblib.delayed(_run)(key, threads, function, *pending[key]) for key in batch)
+        if here:
+            finished = ((key, function(*pending[key])) for key in batch)
+        else:
+            pool = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+            finished = pool(joblib.delayed(_run)(key, threads, function, *pending[key]) for key in batch)
         for key, result in progress(finished, label, len(batch)):
             results[key] = remembered(key, result)
 

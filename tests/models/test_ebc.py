@@ -31,7 +31,7 @@ def test_words_seen_only_in_the_target_get_their_polarity_from_the_graph():
     source, (target, _) = reviews(BOOKS, SHARED), reviews(KNIVES, SHARED)
     words = ["rusty", "flimsy", "sharp", "sturdy"]
     in_domain = EntropyBasedClassifier(random_state=0).fit(*source)
-    carried = EntropyBasedClassifier(n_clusters=2, random_state=0).fit(*source, X_target=target)
+    carried = EntropyBasedClassifier(n_clusters=2, target_texts=target, random_state=0).fit(*source)
     assert len(set(in_domain.predict(words))) == 1
     assert carried.predict(words).tolist() == ["no", "no", "yes", "yes"]
     assert (in_domain.summary_["route"], carried.summary_["route"]) == ("in-domain", "cross-domain")
@@ -68,5 +68,5 @@ def test_bad_input_is_named():
         EntropyBasedClassifier(n_clusters=0).fit(texts, labels)
     with pytest.raises(InputError, match="training texts hold no English"):
         EntropyBasedClassifier().fit(["كتاب جميل"] * len(labels), labels)
-    with pytest.raises(InputError, match="X_target"):
-        EntropyBasedClassifier().fit(texts, labels, X_target=[])
+    with pytest.raises(InputError, match="target_texts"):
+        EntropyBasedClassifier(target_texts=[]).fit(texts, labels)

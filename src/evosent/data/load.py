@@ -99,12 +99,14 @@ def load_faces(source: Source, **options: Any) -> tuple[np.ndarray, np.ndarray]:
     return _join(face_datasets(source, **options))
 
 
-def load_lexicon(source: Item) -> dict[str, int]:
-    """Term to 1 or -1, from `nileulex` or from a table whose first two columns are terms and polarities."""
-    [(name, item)] = _resolve(source, "lexicon").items()
-    table = _table(download(item)[0] if isinstance(item, str) else item)
-    with reading(name):
-        return own.table_lexicon(table)
+def load_lexicon(source: Source) -> dict[str, int]:
+    """Term to 1 or -1, from `nileulex`, a table whose first two columns are terms and polarities, or a list of them."""
+    terms: dict[str, int] = {}
+    for name, item in ({} if isinstance(source, list) and not source else _resolve(source, "lexicon")).items():
+        table = _table(download(item)[0] if isinstance(item, str) else item)
+        with reading(name):
+            terms |= own.table_lexicon(table)
+    return terms
 
 
 def kind_of(source: Source) -> Literal["text", "faces"]:

@@ -26,7 +26,7 @@ PENALTIES = (0.3, 1.0, 3.0, 10.0, 30.0)
 class EntropyBasedClassifier(TextClassifier):
     """Maximum entropy, which is logistic regression, over the opinion words of English texts.
 
-    Given unlabelled `X_target`, it also clusters the graph that joins `n_independent` domain-independent words to the
+    Given unlabelled `target_texts`, it also clusters the graph that joins `n_independent` domain-independent words to the
     domain-specific words that they occur with. A text's weight in each cluster is a further feature, so a word seen
     only in the target takes the polarity of the source words in its clusters.
     """
@@ -36,22 +36,24 @@ class EntropyBasedClassifier(TextClassifier):
         n_independent: int = 500,
         n_clusters: int = 50,
         *,
+        target_texts: Any = None,
         validation_fraction: float = 0.25,
         random_state: Any = None,
     ) -> None:
         self.n_independent = n_independent
         self.n_clusters = n_clusters
+        self.target_texts = target_texts
         self.validation_fraction = validation_fraction
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, X_target: Any = None, X_val: Any = None, y_val: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
         require_counts(self, "n_independent", "n_clusters")
         require_fractions(self, "validation_fraction")
         seed, refit = self._seed(), X_val is None
         X, codes, X_val, val_codes = self._split_texts(X, y, X_val, y_val, self.validation_fraction, seed)
-        target = [] if X_target is None else opinion_texts(X_target)
-        if X_target is not None and not any(target):
-            raise InputError("X_target holds no English adjective, adverb or verb.")
+        target = [] if self.target_texts is None else opinion_texts(self.target_texts)
+        if self.target_texts is not None and not any(target):
+            raise InputError("target_texts holds no English adjective, adverb or verb.")
         if refit:
             X, codes = np.concatenate([X, X_val]), np.concatenate([codes, val_codes])
         if not any(source := opinion_texts(X)):

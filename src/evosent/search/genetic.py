@@ -1,6 +1,6 @@
 """A genetic algorithm and its operators. A population is an array with one chromosome a row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -48,17 +48,26 @@ def single_point_crossover(parents: np.ndarray, n_children: int, rng: np.random.
 
 def replace_genes(children: np.ndarray, rng: np.random.Generator, *, rate: float) -> None:
     """Replace each gene, with probability `rate`, by a draw from U(-1, 1)."""
+    for sites in _mutation_sites(children.size, rate, rng):
+        children.reshape(-1)[sites] = rng.random(len(sites), np.float32) * 2 - 1
+
+
+def nudge_genes(children: np.ndarray, rng: np.random.Generator, *, rate: float, scale: float) -> None:
+    """Add Gaussian noise to each gene with probability `rate`."""
+    for sites in _mutation_sites(children.size, rate, rng):
+        children.reshape(-1)[sites] += rng.standard_normal(len(sites), np.float32) * scale
+
+
+def _mutation_sites(n_genes: int, rate: float, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """The gaps between mutated genes are geometric, so only those genes need a random number."""
     if rate == 0:
         return
-    # The gaps between mutated genes are geometric, so only they need a random number.
-    gap_scale = np.float32(-1 / np.log1p(-rate) if rate < 1 else 0)
-    genes, last = children.reshape(-1), -1
-    while last < len(genes):
-        gaps = rng.standard_exponential(2**15, np.float32) * gap_scale  # a chunk that stays in cache
+    gap_scale, last = np.float32(-1 / np.log1p(-rate) if rate < 1 else 0), -1
+    while last < n_genes:
+        gaps = rng.standard_exponential(2**14, np.float32) * gap_scale  # a chunk that stays in cache
         sites = last + np.cumsum(gaps.astype(np.intp) + 1)
         last = sites[-1]
-        sites = sites[: np.searchsorted(sites, len(genes))]
-        genes[sites] = rng.random(len(sites), np.float32) * 2 - 1
+        yield sites[: np.searchsorted(sites, n_genes)]
 
 
 def redraw_one_gene(

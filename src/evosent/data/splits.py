@@ -1,0 +1,132 @@
+"""Seeded, stratified splits that all models share, under the two protocols."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import permutations
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedKFold
+
+from evosent.data.dataset import Dataset
+from evosent.errors import InputError
+from evosent.tasks import derive_seed
+
+Protocol = Literal["paper", "strict"]
+FEWEST_ROWS_A_CLASS = 10
+TO = " to "  # joins the names of a source and a target
+_NOT_A_LETTER = re.compile(r"[\W_ـ]+")
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Positions in `data`. Under `paper`, a paper that has no separate test rows has `validation` equal to `test`."""
+
+    data: Dataset
+    protocol: Protocol
+    repeat: int
+    seed: int
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.data.name, self.protocol, self.repeat
+
+    def without_validation(self) -> "Split":
+        """For a model that must not see validation rows that are also test rows. It holds out its own instead."""
+        return replace(self, validation=self.validation[:0])
+
+
+@lru_cache(maxsize=16)
+def distinct_rows(data: Dataset) -> np.ndarray:
+    """The first copy of each text or image, leaving out those whose copies disagree on the label.
+
+    Texts are copies when they differ only in case, spacing, punctuation or diacritics.
+    """
+    numbers: dict[str | bytes, int] = {}
+    rows = pd.DataFrame({"copy": [numbers.setdefault(_copy_key(row), len(numbers)) for row in data.X], "label": data.y})
+    return rows.drop_duplicates().drop_duplicates("copy", keep=False).index.to_numpy()
+
+
+def make_splits(
+    datasets: Sequence[Dataset],
+    protocol: Protocol,
+    repeats: int,
+    seed: int,
+    *,
+    test: float,
+    validation: float | Literal["test"],
+    per_class: int | None = None,
+) -> list[Split]:
+    """`repeats` splits of each dataset. `strict` removes copies first, and `per_class` draws a balanced sample."""
+    if protocol == "strict" and validation == "test":
+        raise InputError("Under the strict protocol, nothing may be chosen on test rows.")
+    splits = []
+    for data in datasets:
+        classes = _rows_by_class(data, distinct_rows(data) if protocol == "strict" else np.arange(len(data.y)))
+        most = per_class and min(per_class, *map(len, classes))
+        for repeat in range(repeats):
+            split_seed = derive_seed(seed, protocol, repeat)
+            rng, parts = np.random.default_rng(split_seed), []
+            for rows in classes:
+                rows = rng.permutation(rows)[: most or None]
+                n_test = max(1, round(test * len(rows)))
+                n_validation = 0 if validation == "test" else max(1, round(validation * len(rows)))
+                parts.append(np.split(rows, [n_test, n_test + n_validation]))
+            tested, validated, trained = (rng.permutation(np.concatenate(part)) for part in zip(*parts, strict=True))
+            validated = tested if validation == "test" else validated
+            splits.append(Split(data, protocol, repeat, split_seed, trained, validated, tested))
+    return splits
+
+
+def make_folds(datasets: Sequence[Dataset], folds: int, seed: int) -> list[Split]:
+    """Cross-validation under the `paper` protocol, with no validation rows."""
+    splitter = StratifiedKFold(folds, shuffle=True, random_state=derive_seed(seed, "folds"))
+    return [
+        Split(data, "paper", fold, derive_seed(seed, "fold", fold), train, test[:0], test)
+        for data in datasets
+        for fold, (train, test) in enumerate(splitter.split(data.y, data.y))
+    ]
+
+
+def make_transfers(splits: Sequence[Split]) -> list[tuple[Split, list[str]]]:
+    """For each ordered pair of datasets: a split that trains and validates on the first and tests on the second, and
+    the second's training texts, without their labels."""
+    transfers = []
+    for source, target in permutations(splits, 2):
+        if source.data.classes == target.data.classes:
+            both = {
+                name: np.concatenate([getattr(source.data, name), getattr(target.data, name)])
+                for name in ("X", "y", "ids")
+            }
+            data = replace(source.data, name=f"{source.data.name}{TO}{target.data.name}", **both)
+            seen = {_copy_key(text) for text in source.data.X}  # a review can be posted in two domains
+            test = np.array([row for row in target.test if _copy_key(target.data.X[row]) not in seen], dtype=int)
+            if len(test):
+                transfers.append(
+                    (replace(source, data=data, test=len(source.data) + test), list(target.data.X[target.train]))
+                )
+    return transfers
+
+
+def _copy_key(row: str | np.ndarray) -> str | bytes:
+    if isinstance(row, np.ndarray):
+        return row.tobytes()
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", row).casefold()) or row
+
+
+def _rows_by_class(data: Dataset, rows: np.ndarray) -> list[np.ndarray]:
+    classes = [rows[data.y[rows] == code] for code in range(len(data.classes))]
+    for name, members in zip(data.classes, classes, strict=True):
+        if len(members) < FEWEST_ROWS_A_CLASS:
+            raise InputError(
+                f"{data.name} has too few rows to split: the class '{name}' has {len(members)} usable rows, "
+                f"and each class needs {FEWEST_ROWS_A_CLASS}."
+            )
+    return classes

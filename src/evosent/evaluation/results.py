@@ -1,0 +1,117 @@
+"""The trials of a run, as tables and as estimates."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from evosent.data.dataset import Dataset
+from evosent.evaluation.statistics import Estimate, Estimates, corrected_t, on_one_test_set, proportion
+from evosent.evaluation.trials import Trial
+
+
+class Results:
+    """Trials by model and split. Adding a trial again replaces it, so a notebook's cells can be rerun."""
+
+    def __init__(self, trials: Iterable[Trial] = ()) -> None:
+        self._trials = {(trial.model, *trial.split.key): trial for trial in trials}
+
+    def __iter__(self) -> Iterator[Trial]:
+        return iter(self._trials.values())
+
+    def __add__(self, other: Iterable[Trial]) -> "Results":
+        return Results([*self, *other])
+
+    def only(self, *models: str, protocol: str | None = None, dataset: str | None = None) -> "Results":
+        """The trials of these models, in this order, or of all models if none is named."""
+        return Results(
+            trial
+            for model in models or self.models
+            for trial in self
+            if trial.model == model
+            and protocol in (None, trial.split.protocol)
+            and dataset in (None, trial.split.data.name)
+        )
+
+    def first(self, model: str, protocol: str = "strict") -> Trial:
+        """The model's trial on the first split of the first dataset."""
+        return next(iter(self.only(model, protocol=protocol)))
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(trial.model for trial in self))
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return list({trial.split.data.name: trial.split.data for trial in self}.values())
+
+    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy") -> "Results":
+        """Add the model `name`: on each split, whichever of `among` does best on that split's validation rows."""
+        rivals = defaultdict(list)
+        for trial in self.only(*among):
+            rivals[trial.split.key].append(trial)
+        winners = [max(trials, key=lambda trial: trial.validation_scores[metric]) for trials in rivals.values()]
+        return self + (replace(won, model=name, summary=won.summary | {"chosen": won.model}) for won in winners)
+
+    def score(self, model: str, metric: str = "accuracy") -> Estimates:
+        return self._estimates([model], lambda trial: trial.scores[metric], metric)
+
+    def gap(self, model: str, rival: str, metric: str = "accuracy") -> Estimates:
+        """How far `model` is ahead of `rival`, on the splits that they share."""
+        return self._estimates([model, rival], lambda one, other: one.scores[metric] - other.scores[metric], metric)
+
+    def measure(self, statistic: Callable[..., float], *models: str, rows: str = "") -> Estimates:
+        """The mean over splits of any `statistic`, which takes one trial for each of `models`.
+
+        If it is a share of the "train" or "validation" `rows`, then even one split gives an interval.
+        """
+        return self._estimates(models, statistic, rows=rows)
+
+    def _estimates(
+        self, models: Sequence[str], statistic: Callable[..., float], metric: str = "", rows: str = ""
+    ) -> Estimates:
+        groups = defaultdict(list)
+        for trial in self.only(models[0]):
+            keys = [(model, *trial.split.key) for model in models]
+            if all(key in self._trials for key in keys):
+                groups[trial.split.key[:2]].append([self._trials[key] for key in keys])
+        return {key: _estimate(splits, statistic, metric, rows) for key, splits in groups.items()}
+
+    def metrics(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            trial.identity
+            | {"n_test": len(trial.truth), **{name: float(score) for name, score in trial.scores.items()}}
+            | {"seconds": trial.seconds}
+            for trial in self
+        )
+
+    def summaries(self) -> pd.DataFrame:
+        """What each fit chose, such as its C or its gene."""
+        return pd.DataFrame(trial.identity | trial.summary for trial in self if trial.summary)
+
+    def histories(self) -> pd.DataFrame:
+        """Every search and epoch history, one under another."""
+        frames = [trial.history.assign(**trial.identity) for trial in self if trial.history is not None]
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+    def predictions(self) -> pd.DataFrame:
+        def rows(trial: Trial) -> pd.DataFrame:
+            names = np.array(trial.split.data.classes, dtype=object)
+            ids, confidence = trial.split.data.ids[trial.split.test], trial.probabilities.max(axis=1).round(4)
+            outcome = {"label": names[trial.truth], "predicted": names[trial.predicted], "confidence": confidence}
+            return pd.DataFrame(trial.identity | {"row_id": ids} | outcome)
+
+        return pd.concat(map(rows, self), ignore_index=True)
+
+
+def _estimate(splits: list[list[Trial]], statistic: Callable[..., float], metric: str, rows: str) -> Estimate:
+    first = splits[0][0]
+    if any(not np.array_equal(trial.split.test, trials[0].split.test) for trials in splits for trial in trials):
+        raise ValueError("A paired comparison needs the same test rows for every model.")
+    if len(splits) == 1 and metric:
+        return on_one_test_set(metric, first.truth, *(trial.predicted for trial in splits[0]))
+    if len(splits) == 1 and rows:
+        return proportion(statistic(first), len(getattr(first.split, rows)))
+    return corrected_t([statistic(*trials) for trials in splits], len(first.split.test) / len(first.split.train))

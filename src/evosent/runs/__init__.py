@@ -1,0 +1,1 @@
+"""Parameters, run folders, papermill batches and the command line."""

@@ -1,0 +1,54 @@
+"""Copy finished runs into `outputs/reports`, and sum them up in Markdown that reads on a git host."""
+
+import shutil
+from pathlib import Path
+
+from evosent.errors import InputError
+from evosent.report.display import Table
+from evosent.runs.batch import write_index
+from evosent.runs.overview import FinishedRun, finished_runs
+
+_PUBLISHED = ("report.html", "metrics.csv", "claims.csv", "run.json")
+_INTRODUCTION = """# Published results
+
+`evosent publish` writes this page from the files in [reports](reports). Open `reports/index.html` in a browser for the
+whole reports. Scores are in per cent and gaps in points, with 95% intervals. A claim *reproduces* under the paper's own
+protocol, and *holds* under the strict one: [what the protocols and verdicts mean](../docs/studies.md).
+"""
+
+
+def publish_runs(runs_folder: Path, outputs: Path) -> list[str]:
+    """Each notebook's newest run replaces its published one. Other notebooks' reports stay."""
+    newest = {run.record["notebook"]: run for run in reversed(finished_runs(runs_folder))}
+    if not newest:
+        raise InputError(f"{runs_folder} holds no finished runs.")
+    for run in newest.values():
+        if run.record["parameters"]["show_examples"]:
+            raise InputError(f"{run.folder} shows rows of its data. Run it with show_examples false before publishing.")
+        if not (run.folder / "report.html").exists():
+            raise InputError(f"{run.folder} has no report. Make it with 'evosent run'.")
+    for notebook, run in newest.items():
+        (target := outputs / "reports" / notebook).mkdir(parents=True, exist_ok=True)
+        for name in _PUBLISHED:
+            shutil.copyfile(run.folder / name, target / name)
+        shutil.copyfile(run.folder / "figures" / f"{run.record['key_figure']}.png", target / "key_figure.png")
+    write_index(outputs / "reports")
+    (outputs / "README.md").write_text(summary(outputs / "reports"), encoding="utf-8")
+    return sorted(newest)
+
+
+def summary(reports: Path) -> str:
+    return "\n".join([_INTRODUCTION, *map(_section, finished_runs(reports))])
+
+
+def _section(run: FinishedRun) -> str:
+    folder = f"reports/{run.folder.name}"
+    files = ", ".join(f"[{name}]({folder}/{name})" for name in _PUBLISHED)
+    parts = [
+        f"## {run.title}",
+        "\n".join(f"- {line}" for line in run.findings()),
+        f"![{run.title}]({folder}/key_figure.png)",
+    ]
+    if len(run.read("claims")):
+        parts.append(Table(run.claims_table().frame).markdown())
+    return "\n\n".join([*parts, f"Files: {files}"]) + "\n"

@@ -1,0 +1,94 @@
+"""A fitted model on disk, without pickle: nets as `.keras` files, and the rest through skops."""
+
+import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from evosent.data import Dataset
+from evosent.errors import InputError
+from evosent.runs.folder import read_record, write_record
+
+_TRUSTED = ("evosent.models.", "evosent.text.", "builtins.frozenset", "scipy.sparse._csc.csc_matrix")
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """Takes raw texts, or 48×48 grey faces, and answers in the data's own label names."""
+
+    estimator: Any
+    classes: tuple[str, ...]
+    kind: str
+
+    def classify(self, X: Any) -> pd.DataFrame:
+        probabilities = self.estimator.predict_proba(X) if len(X) else np.empty((0, len(self.classes)))
+        predicted = np.take(self.classes, probabilities.argmax(axis=1))
+        return pd.DataFrame({"predicted": predicted, "confidence": probabilities.max(axis=1).astype(float).round(4)})
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classify(X)["predicted"].to_numpy()
+
+
+def save_model(estimator: BaseEstimator, name: str, data: Dataset, folder: Path) -> None:
+    import skops.io  # it takes seconds to import
+
+    folder.mkdir()
+    stripped = _without_nets(estimator, folder, [])
+    skops.io.dump(stripped, folder / "model.skops", compression=8, compresslevel=1)
+    kind = "text" if data.X.ndim == 1 else "faces"
+    write_record(folder / "model.json", {"model": name, "kind": kind, "classes": data.classes, "dataset": data.name})
+
+
+def load_model(run_folder: str | Path) -> SavedModel:
+    """The model that a run saved."""
+    folder = Path(run_folder).expanduser()
+    folder = folder if (folder / "model.json").exists() else folder / "model"
+    record, path = read_record(folder / "model.json"), folder / "model.skops"
+    import skops.io
+
+    try:
+        types = skops.io.get_untrusted_types(file=path)
+        if foreign := [name for name in types if not name.startswith(_TRUSTED)]:
+            raise InputError(
+                f"{path} holds types that evosent does not save, so it was not loaded: {', '.join(foreign)}"
+            )
+        estimator = skops.io.load(path, trusted=types)
+    except (OSError, BadZipFile) as error:
+        raise InputError(f"{path} is missing or damaged.") from error
+    _restore_nets(estimator, folder)
+    return SavedModel(estimator, tuple(record["classes"]), record["kind"])
+
+
+def _without_nets(value: Any, folder: Path, saved: list[str]) -> Any:
+    """A copy in which each Keras net is the name of the file it went to, with no histories and no cache."""
+    if isinstance(value, list | tuple):
+        return type(value)(_without_nets(item, folder, saved) for item in value)
+    if not isinstance(value, BaseEstimator):
+        return None if isinstance(value, pd.DataFrame | joblib.Memory) else value
+    stripped = copy.copy(value)
+    for name, attribute in vars(value).items():
+        if name == "net_":
+            saved.append(f"net{len(saved)}.keras")
+            attribute.save(folder / saved[-1])
+        vars(stripped)[name] = saved[-1] if name == "net_" else _without_nets(attribute, folder, saved)
+    return stripped
+
+
+def _restore_nets(value: Any, folder: Path) -> None:
+    if isinstance(value, list | tuple):
+        for item in value:
+            _restore_nets(item, folder)
+    elif isinstance(value, BaseEstimator):
+        _restore_nets(list(vars(value).values()), folder)
+        if "net_" in vars(value):
+            import keras
+
+            import evosent.models.cnn_net  # noqa: F401  (it registers our layers with Keras)
+
+            value.net_ = keras.saving.load_model(folder / Path(value.net_).name, compile=False)
