@@ -73,11 +73,13 @@ class EFANClassifier(TextClassifier):
 
         n_known = len(self.vocabulary_), len(self.tags_), FARTHEST + 1, len(POLARITY_STEPS) + 1
         n_values = [FIRST_KNOWN + n for n in n_known]
-        schedule = {name: getattr(self, name) for name in ("batch_size", "epochs", "patience")} | {"keep": "accuracy"}
+        schedule = {name: getattr(self, name) for name in ("batch_size", "epochs", "patience")}
         with torch_session(seed):
             net = build_efan(n_values, len(self.classes_), int(self.embedding_size), int(self.lstm_units), self.dropout)
             optimizer = RMSprop(trainable(net), self.learning_rate)
-            history = train_on_tokens(net, efan_logits, optimizer, training, validation, seed=seed, **schedule)
+            history = train_on_tokens(
+                net, efan_logits, optimizer, training, validation, seed=seed, keep="accuracy", **schedule
+            )
         self.net_, self.history_ = net, history
         epoch = int(history["epoch"][history["kept"]].item())
         self.summary_ = {"epoch": epoch, "words": len(self.vocabulary_), "weights": net.count_params()}
