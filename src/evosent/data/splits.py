@@ -106,13 +106,17 @@ def make_transfers(splits: Sequence[Split]) -> list[tuple[Split, list[str]]]:
                 for name in ("X", "y", "ids")
             }
             data = replace(source.data, name=f"{source.data.name}{TO}{target.data.name}", **both)
-            seen = {_copy_key(text) for text in source.data.X}  # a review can be posted in two domains
-            test = np.array([row for row in target.test if _copy_key(target.data.X[row]) not in seen], dtype=int)
-            if len(test):
-                transfers.append(
-                    (replace(source, data=data, test=len(source.data) + test), list(target.data.X[target.train]))
-                )
+            split = replace(source, data=data, test=len(source.data) + target.test)
+            split = replace(split, test=split.test[~has_copy_in_training(split)])  # a review can be in two domains
+            if len(split.test):
+                transfers.append((split, list(target.data.X[target.train])))
     return transfers
+
+
+def has_copy_in_training(split: Split) -> np.ndarray:
+    """For each test row."""
+    seen = set(map(_copy_key, split.data.X[split.train]))
+    return np.array([_copy_key(row) in seen for row in split.data.X[split.test]], dtype=bool)
 
 
 def _copy_key(row: str | np.ndarray) -> str | bytes:

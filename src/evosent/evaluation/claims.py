@@ -105,7 +105,13 @@ class Claims:
         }
 
     def verdicts(self) -> pd.DataFrame:
-        """A row for each claim, dataset and protocol."""
+        """A row for each claim, dataset and protocol. A claim tested under only one protocol says so under the other."""
+        for (claim, dataset, _), each in list(self._evidence.items()):
+            missing = _Evidence(each.source, each.paper, Estimate(np.nan), "This run's budget leaves it out under this protocol.", settled="not tested")
+            for protocol in ("paper", "strict"):
+                self._evidence.setdefault((claim, dataset, protocol), missing)
+        order = {claim: place for place, claim in enumerate(dict.fromkeys(claim for claim, _, _ in self._evidence))}
+        self._evidence = dict(sorted(self._evidence.items(), key=lambda item: (order[item[0][0]], *item[0][1:])))
         tested = [each.p if self.origins[key[1]] == "public" else np.nan for key, each in self._evidence.items()]
         strictest, rows = ALPHA / max(1, int(np.isfinite(tested).sum())), []
         for ((claim, dataset, protocol), each), p in zip(self._evidence.items(), holm(tested), strict=True):

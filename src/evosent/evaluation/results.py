@@ -11,6 +11,8 @@ from evosent.data.dataset import Dataset
 from evosent.evaluation.statistics import Estimate, Estimates, corrected_t, on_one_test_set, proportion
 from evosent.evaluation.trials import Trial
 
+Rows = Callable[[Trial], int] | None
+
 
 class Results:
     """Trials by model and split. Adding a trial again replaces it, so a notebook's cells can be rerun."""
@@ -62,15 +64,15 @@ class Results:
         """How far `model` is ahead of `rival`, on the splits that they share."""
         return self._estimates([model, rival], lambda one, other: one.scores[metric] - other.scores[metric], metric)
 
-    def measure(self, statistic: Callable[..., float], *models: str, rows: str = "") -> Estimates:
+    def measure(self, statistic: Callable[..., float], *models: str, rows: Rows = None) -> Estimates:
         """The mean over splits of any `statistic`, which takes one trial for each of `models`.
 
-        If it is a share of the "train" or "validation" `rows`, then even one split gives an interval.
+        If it is a share of some `rows`, which gives their number for a trial, then even one split gives an interval.
         """
         return self._estimates(models, statistic, rows=rows)
 
     def _estimates(
-        self, models: Sequence[str], statistic: Callable[..., float], metric: str = "", rows: str = ""
+        self, models: Sequence[str], statistic: Callable[..., float], metric: str = "", rows: Rows = None
     ) -> Estimates:
         groups = defaultdict(list)
         for trial in self.only(models[0]):
@@ -106,12 +108,12 @@ class Results:
         return pd.concat(map(rows, self), ignore_index=True)
 
 
-def _estimate(splits: list[list[Trial]], statistic: Callable[..., float], metric: str, rows: str) -> Estimate:
+def _estimate(splits: list[list[Trial]], statistic: Callable[..., float], metric: str, rows: Rows) -> Estimate:
     first = splits[0][0]
     if any(not np.array_equal(trial.split.test, trials[0].split.test) for trials in splits for trial in trials):
         raise ValueError("A paired comparison needs the same test rows for every model.")
     if len(splits) == 1 and metric:
         return on_one_test_set(metric, first.truth, *(trial.predicted for trial in splits[0]))
     if len(splits) == 1 and rows:
-        return proportion(statistic(first), len(getattr(first.split, rows)))
-    return corrected_t([statistic(*trials) for trials in splits], len(first.split.test) / len(first.split.train))
+        return proportion(statistic(first), rows(first))
+    return corrected_t([statistic(*trials) for trials in splits], len(first.split.train), len(first.split.test))

@@ -42,12 +42,14 @@ Estimates = dict[tuple[str, str], Estimate]
 """One estimate for each (dataset, protocol)."""
 
 
-def corrected_t(values: Sequence[float], test_to_train: float) -> Estimate:
+def corrected_t(values: Sequence[float], n_train: int, n_test: int) -> Estimate:
     """The mean over J splits that share rows. Nadeau and Bengio scale the variance by 1/J + n_test/n_train."""
     mean, n_splits = float(np.mean(values)), len(values)
     if n_splits < 2:
         return Estimate(mean)
-    error = float(np.sqrt(np.var(values, ddof=1) * (1 / n_splits + test_to_train)))
+    # Scores move in steps of one test row, so a few splits can agree exactly. That is rounding, not certainty.
+    variance = max(float(np.var(values, ddof=1)), 1 / (12 * n_test**2))
+    error = float(np.sqrt(variance * (1 / n_splits + n_test / n_train)))
     reach = error * stats.t.ppf(1 - ALPHA / 2, n_splits - 1)
     estimate = Estimate(mean, mean - reach, mean + reach, error, n_splits - 1)
     return replace(estimate, p=estimate.p_against(0))

@@ -9,7 +9,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_curve
 
@@ -44,7 +44,8 @@ def panels(titles: Sequence[str], height: float = 3.4, columns: int = 2, **share
 
 def plot_scores(results: Results, metric: str = "accuracy", paper: PaperScores | None = None) -> Figure:
     """Each model's mean and interval under each protocol, with the paper's figure as a diamond."""
-    models, datasets = results.models, results.datasets
+    # The majority class's F1 is 0 or 67, which would only squeeze the axis.
+    models, datasets = [name for name in results.models if (name, metric) != ("majority", "f1")], results.datasets
     figure, all_axes = panels([data.name for data in datasets], 1.1 + 0.33 * len(models), sharey=True)
     scores = [results.score(model, metric) for model in models]
     for axes, data in zip(all_axes, datasets, strict=True):
@@ -114,6 +115,7 @@ def plot_heatmaps(frames: Mapping[str, pd.DataFrame], label: str, *, height: flo
         sns.heatmap(frame, ax=axes, cbar=False, **({"cmap": "viridis"} | style))
         axes.grid(False)
         axes.tick_params(axis="y", rotation=0)
+        axes.tick_params(axis="x", rotation=90 if frame.shape[1] > 8 else 0)
     figure.colorbar(all_axes[0].collections[0], ax=all_axes, label=label, shrink=0.85)
     return figure
 
@@ -183,7 +185,8 @@ def _log_x(axes: Axes) -> None:
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}")
     low, high = axes.get_xlim()
-    axes.xaxis.set_minor_formatter("{x:g}" if high < 10 * low else NullFormatter())
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def _one_legend(figure: Figure) -> Figure:

@@ -1,12 +1,12 @@
 """The tables that every study shows. Scores are in per cent, with 95% intervals in brackets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from evosent.data.dataset import Dataset
-from evosent.data.splits import TO, distinct_rows
+from evosent.data.splits import TO, Split, distinct_rows
 from evosent.evaluation.metrics import class_scores, confusion
 from evosent.evaluation.results import Results
 from evosent.evaluation.statistics import ALPHA, holm
@@ -124,6 +124,19 @@ def class_table(trial: Trial) -> pd.DataFrame:
     counts = confusion(trial.truth, trial.predicted, len(classes))
     scores = pd.DataFrame(class_scores(counts), pd.Index(classes, name="class")).map(percent)
     return scores.assign(**{"test rows": counts.sum(axis=1)})
+
+
+def parts_table(trials: Sequence[Trial], parts: Callable[[Split], Mapping[str, np.ndarray]]) -> pd.DataFrame:
+    """Each kept model's accuracy on each part of its split."""
+    columns = {}
+    for trial in trials:
+        data, named = trial.split.data, parts(trial.split)
+        used, right = np.unique(np.concatenate(list(named.values()))), np.zeros(len(data), dtype=bool)
+        right[used] = trial.estimator.predict(data.X[used]) == data.y[used]
+        columns[f"{trial.model}, {trial.split.protocol}"] = {
+            name: f"{percent(right[rows].mean())} of {len(rows):,}" if len(rows) else "none" for name, rows in named.items()
+        }
+    return pd.DataFrame(columns).rename_axis("rows")
 
 
 def mistakes_table(trial: Trial, count: int = 8, show_text: bool = False) -> pd.DataFrame:

@@ -35,6 +35,12 @@ def show_findings() -> None:
     display(HTML("<p>The findings appear here once the last cell has run.</p>"), display_id="findings")
 
 
+def show_parameters(parameters: Mapping[str, Any]) -> None:
+    shown = {name: value for name, value in parameters.items() if name not in _NOT_SETTINGS and value not in ("", [])}
+    listed = ", ".join(f"<code>{escape(f'{name}={value}')}</code>" for name, value in shown.items())
+    display(HTML(f'<p class="mathjax_ignore">This run has {listed}.</p>'))
+
+
 class Run:
     """`namespace` is the notebook's `globals()`. `inputs` is anything else read from files that affects the results."""
 

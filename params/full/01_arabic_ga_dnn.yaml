@@ -1,0 +1,8 @@
+dataset: [masc, ajgt]
+repeats: 10
+control_repeats: 4
+population_size: 200
+generations: 400
+epochs: 400
+ablation_lexicons: [nileulex]
+show_examples: false
