@@ -10,13 +10,13 @@ warnings.filterwarnings("ignore", "IProgress not found")  # several dependencies
 
 # Names load on first use, so that the command line starts at once and only a net pays for importing Keras.
 _HOMES = {
-    "AntColonySVC": "models.colony_svm",
+    "AntColonySVC": "models.svm.colony_svm",
     "ArabicFeatures": "text.features",
-    "GeneticCNNClassifier": "models.genetic_cnn",
-    "GeneticMLPClassifier": "models.genetic_mlp",
+    "GeneticCNNClassifier": "models.faces.genetic_cnn",
+    "GeneticMLPClassifier": "models.dense.genetic_mlp",
     "InputError": "errors",
-    "SequenceClassifier": "models.sequence",
-    "build_cnn": "models.cnn_net",
+    "SequenceClassifier": "models.texts.sequence",
+    "build_cnn": "models.faces.cnn_net",
     "load_faces": "data",
     "load_model": "runs.saved_model",
     "load_texts": "data",

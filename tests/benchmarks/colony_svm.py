@@ -15,9 +15,9 @@ from threadpoolctl import threadpool_limits
 
 from evosent import AntColonySVC
 from evosent.data import is_present, text_datasets
-from evosent.models.classical import word_tfidf
-from evosent.models.kernel_svm import KernelSVC
-from evosent.models.linear_svm import TunedLinearSVC
+from evosent.models.svm.kernel_svm import KernelSVC
+from evosent.models.svm.linear_svm import TunedLinearSVC
+from evosent.models.texts.classical import word_tfidf
 
 DOMAINS = ("books", "dvd", "electronics", "kitchen")
 EVALUATIONS = 100

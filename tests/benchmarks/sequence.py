@@ -10,9 +10,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import train_test_split
 
 from evosent.data import text_datasets
-from evosent.models.classical import SimilarityKNN, word_tfidf
-from evosent.models.sequence import FIRST_WORD, SequenceClassifier
-from evosent.models.word_char_ngrams import WordCharNgrams
+from evosent.models.texts.classical import SimilarityKNN, word_tfidf
+from evosent.models.texts.sequence import FIRST_WORD, SequenceClassifier
+from evosent.models.texts.word_char_ngrams import WordCharNgrams
 from evosent.text.cleansing import any_language_cleanser
 
 CUT, BATCH = 200, 64

@@ -21,7 +21,7 @@ BOX = ["left", "top", "right", "bottom"]
 
 
 def faces_in_photos(path: Path) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
-    """Batches of rows and their faces. Each face has a row with its box, and a photo without one has a row with a `note`."""
+    """Batches of rows and their faces: a row for each face, and a row with a `note` for a photo without one."""
     if not path.exists():
         raise InputError(f"There is no file '{path}'.")
     files = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]

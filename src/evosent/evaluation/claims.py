@@ -59,16 +59,17 @@ class Claims:
     ) -> None:
         """We match or pass a share that the paper measured on `paper_n` rows. An `exact` one cannot be passed.
 
-        `excuse` is a reason of our own why ours may be worse (above an exact one), which then counts for nothing.
+        `excuse` is a reason of our own why ours may be higher, which then counts for nothing.
         """
         for (dataset, protocol), estimate in ours.items():
             if np.isnan(figure := _for(dataset, paper)) and self.origins[dataset] == "public":
                 continue
             theirs = Estimate(figure) if np.isnan(figure) else proportion(figure, int(_for(dataset, paper_n)))
             below, above = estimate.value < theirs.low, estimate.value > theirs.high
-            finding = f"Ours is {'below' if below else 'above' if above else 'within'} the sampling error of the paper's figure"
+            place = "below" if below else "above" if above else "within"
+            finding = f"Ours is {place} the sampling error of the paper's figure"
             settled = "" if below or (above and exact) else "supported"
-            if (above if exact else below) and excuse:
+            if above and excuse:
                 settled, finding = "inconclusive", f"{finding}, but {excuse}"
             p = estimate.p_against(figure, theirs.error)
             self._evidence[claim, dataset, protocol] = _Evidence(
@@ -105,9 +106,15 @@ class Claims:
         }
 
     def verdicts(self) -> pd.DataFrame:
-        """A row for each claim, dataset and protocol. A claim tested under only one protocol says so under the other."""
+        """A row for each claim, dataset and protocol, even a protocol that did not run."""
         for (claim, dataset, _), each in list(self._evidence.items()):
-            missing = _Evidence(each.source, each.paper, Estimate(np.nan), "This run's budget leaves it out under this protocol.", settled="not tested")
+            missing = _Evidence(
+                each.source,
+                each.paper,
+                Estimate(np.nan),
+                "This run's budget leaves it out under this protocol.",
+                settled="not tested",
+            )
             for protocol in ("paper", "strict"):
                 self._evidence.setdefault((claim, dataset, protocol), missing)
         order = {claim: place for place, claim in enumerate(dict.fromkeys(claim for claim, _, _ in self._evidence))}

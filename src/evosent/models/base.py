@@ -12,7 +12,7 @@ from evosent.errors import InputError
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A classifier that chooses on validation rows: those passed to `fit` as `X_val, y_val`, or else some of its own."""
+    """A classifier that chooses on validation rows: `X_val, y_val` if `fit` gets them, or else some of its own."""
 
     random_state: Any
 
@@ -34,6 +34,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _training_and_validation(self, X: Any, y: Any, X_val: Any, y_val: Any, fraction: float, seed: int) -> tuple:
         """`(X, codes, X_val, val_codes)`. Without `X_val`, a `fraction` of each class is held out (None if it is 0)."""
+        if (X_val is None) != (y_val is None):
+            raise InputError("Pass both X_val and y_val, or neither.")
         check_consistent_length(X, y)
         codes = self._learn_classes(y)
         if X_val is not None:
@@ -50,3 +52,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not held.any():
             raise InputError("There are too few rows to hold some out for validation.")
         return _safe_indexing(X, ~held), codes[~held], _safe_indexing(X, held), codes[held]
+
+
+def sample_rows(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """About `size` row numbers in order, with each class in proportion and none left out."""
+    if len(codes) <= size:
+        return np.arange(len(codes))
+    classes = [rng.permutation(np.flatnonzero(codes == code)) for code in np.unique(codes)]
+    return np.sort(np.concatenate([rows[: max(1, len(rows) * size // len(codes))] for rows in classes]))

@@ -41,7 +41,8 @@ class Table:
         head = "".join(f'<th dir="auto" style="text-align:start">{escape(str(name))}</th>' for name in frame.columns)
         body = "".join(f"<tr>{''.join(map(self._cell, row))}</tr>" for row in frame.itertuples(index=False))
         caption = f'<p class="caption">{escape(self.caption)}</p>' if self.caption else ""
-        return f'<div class="table mathjax_ignore">{caption}<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+        table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+        return f'<div class="mathjax_ignore">{caption}{table}</div>'
 
     def _cell(self, value: Any) -> str:
         text = _text(value)

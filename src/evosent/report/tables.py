@@ -134,7 +134,8 @@ def parts_table(trials: Sequence[Trial], parts: Callable[[Split], Mapping[str, n
         used, right = np.unique(np.concatenate(list(named.values()))), np.zeros(len(data), dtype=bool)
         right[used] = trial.estimator.predict(data.X[used]) == data.y[used]
         columns[f"{trial.model}, {trial.split.protocol}"] = {
-            name: f"{percent(right[rows].mean())} of {len(rows):,}" if len(rows) else "none" for name, rows in named.items()
+            name: f"{percent(right[rows].mean())} of {len(rows):,}" if len(rows) else "none"
+            for name, rows in named.items()
         }
     return pd.DataFrame(columns).rename_axis("rows")
 

@@ -88,9 +88,7 @@ def _read(label: str, path: Path) -> Job:
         path.stem: path for path in sorted(project_folder().glob("notebooks/*.ipynb")) if path.stem != "00_overview"
     }
     if (name := path.name.split(".")[0]) not in notebooks:
-        raise InputError(
-            f"{path} names no notebook. Call a parameter file NOTEBOOK.yaml or NOTEBOOK.VARIANT.yaml.{suggest(name, notebooks)}"
-        )
+        raise InputError(f"{path} must be called NOTEBOOK.yaml or NOTEBOOK.VARIANT.yaml.{suggest(name, notebooks)}")
     try:
         values = yaml.safe_load(path.read_bytes()) or {}
     except yaml.YAMLError as error:

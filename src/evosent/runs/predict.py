@@ -13,14 +13,12 @@ import xlsxwriter
 
 from evosent.data import IMAGE_SUFFIXES, decode, find_text_column, read_table
 from evosent.data.fer import parse_pixels
-from evosent.data.photos import faces_in_photos
 from evosent.errors import InputError
 from evosent.progress import progress
 from evosent.report.display import spreadsheet_csv
 from evosent.runs.saved_model import SavedModel, load_model
 
 BATCH_ROWS = 4000
-EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_576, 32_767
 
 
 def predict(run_folder: str | Path, source: Any, **options: str) -> pd.DataFrame:
@@ -61,6 +59,8 @@ def _batches(
     if path and (path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES):
         if model.kind != "faces":
             raise InputError(f"This run's model classifies texts, and '{path.name}' is a photo or a folder.")
+        from evosent.data.photos import faces_in_photos
+
         for rows, faces in faces_in_photos(path):
             yield _labelled(rows, model.classify(faces), rows["note"] == "")
         return
@@ -125,7 +125,7 @@ def _write_workbook(batches: Iterator[pd.DataFrame], path: Path) -> None:
             for row in rows if line else [list(map(str, batch.columns)), *rows]:
                 if sheet.write_row(line, 0, row):
                     raise InputError(
-                        f"Row {line + 1} does not fit Excel's {EXCEL_ROWS:,} rows of up to {EXCEL_CHARACTERS:,} characters a cell. "
+                        f"Row {line + 1} does not fit Excel's 1,048,576 rows and 32,767 characters a cell. "
                         "Write a .csv instead."
                     )
                 line += 1

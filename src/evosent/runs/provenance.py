@@ -13,7 +13,7 @@ from evosent.data import cache_folder
 
 PACKAGE = Path(__file__).parents[1]
 # Data is known by its content, and reports compute nothing, so editing either costs no retraining.
-_COMPUTING_CODE = ("tasks.py", "text/**/*", "search/*", "models/*", "evaluation/trials.py")
+_COMPUTING_CODE = ("tasks.py", "text/**/*", "search/*", "models/**/*", "evaluation/trials.py")
 _LIBRARIES = (
     "keras",
     "numpy",

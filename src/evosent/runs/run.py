@@ -88,7 +88,7 @@ class Run:
         now = check_parameters(self._namespace)
         if changed := [name for name, value in self.parameters.items() if now.get(name) != value]:
             raise InputError(
-                f"{', '.join(changed)} changed after this run began, so its results would be filed under the wrong settings. "
+                f"{', '.join(changed)} changed after this run began, so it would be saved under the wrong settings. "
                 "Run the cells again from the one that loads the data. Finished work is not repeated."
             )
         verdicts, lines = claims.verdicts(), headlines(self.results, claims, featured)

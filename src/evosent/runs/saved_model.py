@@ -89,6 +89,6 @@ def _restore_nets(value: Any, folder: Path) -> None:
         if "net_" in vars(value):
             import keras
 
-            import evosent.models.cnn_net  # noqa: F401  (it registers our layers with Keras)
+            import evosent.models.faces.cnn_net  # noqa: F401  (it registers our layers with Keras)
 
             value.net_ = keras.saving.load_model(folder / Path(value.net_).name, compile=False)

@@ -8,7 +8,7 @@ from evosent.errors import InputError
 
 
 def use_workers(jobs: int = 0, threads: int = 1, scheduler: str = "") -> None:
-    """From now on, spread tasks over `jobs` processes (0: as many as the cores allow), or over `scheduler`'s workers."""
+    """From now on, spread tasks over `jobs` processes (0: all that the cores allow), or over `scheduler`'s workers."""
     if not scheduler:
         joblib.parallel_config(
             "loky", n_jobs=jobs or max(1, joblib.cpu_count() // threads), inner_max_num_threads=threads

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := .ci/constraints.txt
+
+ifneq ($(wildcard ../shared/data),)
+export EVOSENT_DATA ?= $(abspath ../shared/data)
+endif
+
+.PHONY: run test lab bench publish notebooks
+
+run: .venv/ready
+	$(BIN)/evosent run $(ARGS)
+
+lab: .venv/ready
+	$(BIN)/jupyter lab notebooks
+
+test: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q
+
+# The peers live apart, since Keras starts slowly beside TensorFlow.
+bench: .venv-bench/ready
+	for name in genetic_mlp sequence faces colony_svm; do .venv-bench/bin/python tests/benchmarks/$$name.py || exit; done
+
+publish: .venv/ready
+	$(BIN)/evosent run $(or $(ARGS),full) --out outputs/runs/full
+	$(BIN)/evosent publish outputs/runs/full
+
+# Stores the demo outputs that nbval compares with. The overview goes last, to gather the others.
+notebooks: .venv/ready
+	rm -rf outputs/runs/demo
+	EVOSENT_RUNS=$(abspath outputs/runs/demo) $(BIN)/jupyter nbconvert --execute --inplace \
+		--ExecutePreprocessor.record_timing=False notebooks/0[1-9]*.ipynb notebooks/00*.ipynb
+
+.venv/ready: EXTRAS = test
+.venv-bench/ready: EXTRAS = bench
+%/ready: pyproject.toml $(PINS)
+	$(PYTHON) -m venv $*
+	$*/bin/python -m pip install --quiet --constraint $(PINS) --editable '.[$(EXTRAS)]'
+	touch $@

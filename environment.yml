@@ -1,0 +1,11 @@
+name: evosent
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      # pyproject.toml states the dependencies, and this file pins them.
+      - --constraint .ci/constraints.txt
+      - --editable .[test]

@@ -1,0 +1,16 @@
+# The paper's search space, with far fewer images, epochs and generations.
+dataset: fer2013
+per_class: 6000
+population_size: 10
+generations: 3
+largest_filter: 20
+most_filters: 100
+epochs: 1
+images_per_epoch: 3000
+validation_images: 600
+final_sizes: [3, 4, 16]
+final_counts: [33, 98, 101]
+final_epochs: 20
+improved_counts: [24, 48, 96]
+improved_epochs: 23
+show_examples: false

@@ -1,0 +1,6 @@
+dataset: [amazon, amazon-large]
+repeats: 10
+control_seeds: 10
+ants: 10
+iterations: 10
+show_examples: false

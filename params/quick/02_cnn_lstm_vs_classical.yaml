@@ -1,0 +1,4 @@
+dataset: restaurants
+folds: 3
+batch_size: 32
+lstm_units: 64

@@ -1,0 +1,1 @@
+"""The GA-DNN study's dense net: evolved, or trained by back-propagation."""

@@ -1,0 +1,1 @@
+"""CNNs for faces, and the search that designs them."""

@@ -1,0 +1,100 @@
+"""Train a gene's net by the paper's recipe or by ours."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import keras
+import numpy as np
+import pandas as pd
+import torch
+from torch.nn import functional
+
+from evosent.models.faces.cnn_cost import normalisation_images
+from evosent.models.faces.cnn_net import logits, measure_normalisation
+from evosent.models.training import tensor, torch_session, train, trainable
+
+PREDICTION_BATCH = 128
+WEIGHT_DECAY, LABEL_SMOOTHING = 0.05, 0.1
+MAX_TURN, MAX_ZOOM, MAX_SHIFT = np.radians(12), 0.12, 0.08  # the shift is a share of the side
+
+
+def fit_net(
+    net: keras.Model,
+    images: np.ndarray,
+    codes: np.ndarray,
+    validation_images: np.ndarray | None,
+    validation_codes: np.ndarray,
+    *,
+    improved: bool,
+    epochs: int,
+    patience: int | None,
+    batch_size: int,
+    images_per_epoch: int,
+    learning_rate: float,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """A row per epoch. The paper's recipe ends on the best epoch by validation loss, and ours on the last."""
+    order = _endless_shuffle(len(images), rng)
+
+    def training() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        rows = np.fromiter(order, int, images_per_epoch)
+        for batch in _even_batches(rows, batch_size):
+            inputs = _pixels(images[batch])
+            yield augment(inputs, rng) if improved else inputs, tensor(codes[batch]).long()
+        sample = rows[: normalisation_images(images_per_epoch)]
+        measure_normalisation(net, (_pixels(images[batch]) for batch in _even_batches(sample, batch_size)))
+
+    def validation() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        assert validation_images is not None
+        for batch in _even_batches(np.arange(len(validation_images)), PREDICTION_BATCH):
+            yield _pixels(validation_images[batch]), tensor(validation_codes[batch]).long()
+
+    recipe: dict[str, Any]
+    if improved:
+        optimizer = torch.optim.AdamW(trainable(net), learning_rate, weight_decay=WEIGHT_DECAY, fused=True)
+        steps = epochs * -(-images_per_epoch // batch_size)
+        recipe = {
+            "schedule": torch.optim.lr_scheduler.OneCycleLR(optimizer, learning_rate, total_steps=steps + 1),
+            "loss": partial(functional.cross_entropy, label_smoothing=LABEL_SMOOTHING),
+        }
+    else:
+        optimizer = torch.optim.Adam(trainable(net), learning_rate, eps=keras.config.epsilon(), fused=True)
+        recipe = {"keep": "loss", "patience": patience}
+    checked = None if validation_images is None else validation
+    return train(net, partial(logits, net), optimizer, training, checked, epochs=epochs, **recipe)
+
+
+def probabilities(net: keras.Model, images: np.ndarray, *, mirrored: bool = False) -> np.ndarray:
+    """With `mirrored`, the mean over each image and its mirror image."""
+    if mirrored:
+        return (probabilities(net, images) + probabilities(net, images[:, :, ::-1])) / 2
+    with torch_session(), torch.no_grad():
+        scores = [logits(net, _pixels(batch), False) for batch in _even_batches(images, PREDICTION_BATCH)]
+        return torch.cat(scores).cpu().double().softmax(1).numpy()
+
+
+def augment(images: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+    """Mirror half of the images, and turn, zoom and shift each a little."""
+    turn, zoom, right, down = rng.uniform(-1, 1, (4, len(images)))
+    mirror = rng.choice([-1, 1], len(images))
+    cos, sin = (1 + MAX_ZOOM * zoom) * np.array([np.cos(MAX_TURN * turn), np.sin(MAX_TURN * turn)])
+    affine = np.array([[mirror * cos, -sin, 2 * MAX_SHIFT * right], [mirror * sin, cos, 2 * MAX_SHIFT * down]])
+    planes = images.permute(0, 3, 1, 2)
+    grid = functional.affine_grid(tensor(affine.transpose(2, 0, 1).astype(np.float32)), planes.shape, False)
+    return functional.grid_sample(planes, grid, padding_mode="reflection", align_corners=False).view(images.shape)
+
+
+def _pixels(images: np.ndarray) -> torch.Tensor:
+    return tensor(images.astype(np.float32, order="C"))[..., None]
+
+
+def _even_batches(rows: np.ndarray, batch_size: int) -> list[np.ndarray]:
+    """Batches of nearly equal size, as a last one of a few images would take a full but noisy step."""
+    return np.array_split(rows, -(-len(rows) // batch_size))
+
+
+def _endless_shuffle(n_rows: int, rng: np.random.Generator) -> Iterator[int]:
+    """Short epochs continue one pass over the rows, so that none is seen twice before all are seen once."""
+    while True:
+        yield from rng.permutation(n_rows)

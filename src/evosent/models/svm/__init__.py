@@ -1,0 +1,1 @@
+"""Support vector machines, and the ant colony that tunes one."""

@@ -1,0 +1,61 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils.estimator_checks import check_estimator
+
+from evosent.errors import InputError
+from evosent.models.texts.classical import BestSetting, SimilarityKNN, classical_model
+
+
+def test_one_close_neighbour_outvotes_two_distant_ones():
+    knn = SimilarityKNN(3).fit([[1, 0], [7, 24], [7, 24], [0, 1]], ["near", "far", "far", "far"])
+    np.testing.assert_allclose(knn.predict_proba([[2, 0]]), [[0.56 / 1.56, 1 / 1.56]])
+
+
+def test_knn_equals_scikit_learns_with_similarity_weights(monkeypatch):
+    monkeypatch.setattr("evosent.models.texts.classical.SIMILARITIES_AT_ONCE", 500)
+    X, y = sparse.random(100, 30, density=0.4, format="csr", rng=0), np.arange(70) % 3
+    reference = KNeighborsClassifier(7, metric="cosine", weights=lambda distance: 1 - distance).fit(X[:70], y)
+    np.testing.assert_allclose(SimilarityKNN(7).fit(X[:70], y).predict_proba(X[70:]), reference.predict_proba(X[70:]))
+
+
+def test_a_row_like_no_other_gets_the_classes_shares():
+    knn = SimilarityKNN(1).fit(np.eye(4, 5), [0, 1, 1, 1])
+    np.testing.assert_allclose(knn.predict_proba([[0, 0, 0, 0, 1], [0] * 5]), [[0.25, 0.75]] * 2)
+
+
+def test_knn_memory_is_bounded_at_100000_rows():
+    X = sparse.random(100_000, 50, density=0.05, format="csr", rng=0)
+    knn = SimilarityKNN().fit(X, np.arange(100_000) % 2)
+    tracemalloc.start()
+    knn.predict(X[:300])  # all their similarities would take 240 MB
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6
+
+
+def test_validation_rows_choose_the_setting_and_are_not_trained_on():
+    X, y = [[1, 0], [2, 1], [2, 1]], [0, 1, 1]
+    for label, expected in (0, 1), (1, 3):
+        model = BestSetting(SimilarityKNN(), "n_neighbors", (1, 3)).fit(X, y, [[1, 0]], [label])
+        assert model.summary_ == {"n_neighbors": expected, "validation_accuracy": 1}
+        assert len(model.estimator_.codes_) == 3
+
+
+def test_rows_that_it_held_out_join_the_last_fit():
+    model = BestSetting(MultinomialNB(), "alpha", (1, 0.1)).fit(np.eye(10), np.arange(10) % 2)
+    assert model.estimator_.class_count_.sum() == 10
+
+
+@pytest.mark.parametrize("estimator", [SimilarityKNN(), BestSetting(SimilarityKNN(), "n_neighbors", (3, 5))])
+def test_scikit_learns_contract(estimator):
+    check_estimator(estimator, on_skip=None)
+
+
+def test_an_unknown_kind_suggests_the_nearest():
+    with pytest.raises(InputError, match="Did you mean 'tree'"):
+        classical_model("trees", 1)

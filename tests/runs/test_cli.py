@@ -1,0 +1,189 @@
+"""The command line, on a project whose one notebook is small but takes every step of a study."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import psutil
+import pytest
+from bs4 import BeautifulSoup
+from typer.testing import CliRunner
+
+from evosent import InputError
+from evosent.runs.cli import app
+from evosent.runs.plan import default_profile, shipped_project
+
+EVOSENT = Path(sys.executable).with_name("evosent")
+PARAMETERS = """
+dataset: str = "demo-english"
+seed: int = 0
+trouble: Literal["none", "bug", "hang"] = "none"
+show_examples: bool = False
+output_dir: str = ""
+jobs: int = 1
+threads: int = 1
+scheduler: str = ""
+"""
+IMPORTS = """
+import os, pathlib, time, joblib
+from typing import Literal
+from evosent.data import text_datasets
+from evosent.data.splits import make_splits
+from evosent.evaluation import Claims
+from evosent.models.texts.classical import linear_text_model
+from evosent.report.plots import plot_scores
+from evosent.runs.run import Run, show_findings
+show_findings()
+"""
+STUDY = """
+datasets = text_datasets(dataset)
+run = Run("09_small", globals(), datasets)
+assert trouble != "bug", "an invented bug"
+if trouble == "hang":
+    joblib.Parallel()(joblib.delayed(lambda: (pathlib.Path(f"{os.getpid()}.pid").touch(), time.sleep(600)))() for _ in "ab")
+run.compare({"linear": linear_text_model()}, make_splits(datasets, "strict", 2, seed, test=0.2, validation=0.2), keep=["linear"])
+run.figure("scores", plot_scores(run.results), "Scores.")
+run.table("scores", run.results.metrics(), "Scores.")
+claims = Claims(datasets, paper_budget=True)
+claims.figure("An invented claim", "Table 1", 0.9, run.results.score("linear"), paper_n=100)
+run.save(claims, featured="linear", key_figure="scores")
+"""
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    new = nbformat.v4
+    cells = [new.new_code_cell(IMPORTS), new.new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]})]
+    cells += [new.new_markdown_cell("## Verdicts"), new.new_code_cell(STUDY)]
+    for folder in ("notebooks", "params/mine"):
+        (tmp_path / folder).mkdir(parents=True)
+    shutil.copy(shipped_project() / "notebooks/00_overview.ipynb", tmp_path / "notebooks")
+    nbformat.write(
+        new.new_notebook(cells=cells, metadata={"language_info": {"name": "python"}}),
+        tmp_path / "notebooks/09_small.ipynb",
+    )
+    (tmp_path / "params/mine/09_small.yaml").write_text("seed: 0")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("EVOSENT_RUNS", raising=False)
+    return tmp_path
+
+
+def evosent(*arguments):
+    return subprocess.run([EVOSENT, *arguments], capture_output=True, text=True)
+
+
+def page(path):
+    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+
+
+def cached_results():
+    return {path: path.stat().st_mtime_ns for path in Path(os.environ["EVOSENT_CACHE"]).rglob("output.pkl")}
+
+
+def test_a_sweep_with_a_failure_is_indexed_and_then_resumes_without_training(project):
+    (project / "09_small.broken.yaml").write_text("trouble: bug")
+    (project / "09_small.typo.yaml").write_text("sead: 1")
+    assert evosent("run", "09_small.broken.yaml", "09_small.typo.yaml").returncode == 1
+    assert evosent("run", "mine", "--sweep", "seed=0,1").returncode == 0
+    runs = project / "outputs/runs"
+    index, finished = page(runs / "index.html"), sorted(path.parent for path in runs.glob("*/run.json"))
+    assert len(finished) == 2
+    assert all(
+        text in index.text for text in ("an invented bug", "Did you mean 'seed'", "An invented claim", "not tested")
+    )
+    assert ["run", "dataset", "seed", "linear"] in [[cell.text for cell in row("th")] for row in index("thead")]
+    for link in (link["href"].partition("#") for link in index.main("a") if not link["href"].startswith("#")):
+        assert not link[2] or page(runs / link[0]).find(id=link[2])
+        assert (runs / link[0]).is_file()
+
+    folder = finished[0]
+    saved = [
+        "notebook.ipynb",
+        "predictions.csv",
+        "model/model.skops",
+        "tables/scores.tex",
+        "figures/scores.pdf",
+        "histories/linear.csv",
+    ]
+    assert [name for name in saved if not (folder / name).is_file()] == []
+    assert page(folder / "report.html").main.li.text.startswith("demo-english (demo data): linear has")
+    metrics, predictions = (pd.read_csv(folder / f"{name}.csv") for name in ("metrics", "predictions"))
+    assert ",".join(metrics) == "dataset,model,protocol,repeat,n_test,accuracy,precision,recall,f1,macro_f1,seconds"
+    assert (
+        ",".join(pd.read_csv(folder / "claims.csv"))
+        == "claim,source,dataset,protocol,paper,ours,low,high,p_adjusted,verdict,reason"
+    )
+    right = predictions["label"] == predictions["predicted"]
+    assert right.groupby(predictions["repeat"]).mean().tolist() == pytest.approx(metrics["accuracy"].tolist())
+
+    before = cached_results()
+    (project / "09_small.broken.yaml").write_text("seed: 1")
+    assert evosent("run", "09_small.broken.yaml", "--jobs", "2").returncode == 0
+    assert cached_results() == before
+    assert "an invented bug" not in page(runs / "index.html").text
+
+    assert evosent("publish", "outputs/runs").returncode == 0
+    assert "| An invented claim | demo-english |" in (project / "outputs/README.md").read_text(encoding="utf-8")
+    assert not any(str(project).encode() in path.read_bytes() for path in (project / "outputs/reports").rglob("*.*"))
+
+
+def test_ctrl_c_stops_the_batch_and_leaves_no_kernel_or_worker(project):
+    batch = subprocess.Popen([EVOSENT, "run", "mine", "-p", "trouble", "hang", "--sweep", "seed=0,1", "--jobs", "2"])
+    while len(list(project.glob("*.pid"))) < 2:
+        assert batch.poll() is None
+        time.sleep(0.1)
+    family = psutil.Process(batch.pid).children(recursive=True)
+    batch.send_signal(signal.SIGINT)
+    assert batch.wait(timeout=60) == 130
+    _, alive = psutil.wait_procs(family, timeout=10)
+    assert len(family) >= 3
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run quik", "Did you mean 'quick'"),
+        ("run quick/04_aco_svm", "Did you mean 'quick/04_aaco_svm'"),
+        ("run demo -p sead 1", "Did you mean 'seed'"),
+        ("run demo -p epochs many", "'epochs' cannot be 'many'"),
+        ("run demo -p seed -1", "'seed' cannot be '-1'"),
+        ("run demo -p seed", "-p NAME VALUE"),
+        ("run demo --sweep dataset=masc,ajtg", "Did you mean 'ajgt'"),
+        ("run demo -p dataset missing.xlsx", "missing.xlsx"),
+        ("data mask", "Did you mean 'masc'"),
+        ("predict nowhere -", "not a finished evosent run"),
+    ],
+)
+def test_a_mistake_stops_everything_with_its_name(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(app, arguments.split())
+    assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
+    assert message in result.output
+
+
+def test_a_dry_run_lists_the_runs_and_writes_nothing(project):
+    result = CliRunner().invoke(app, ["run", "mine", "--sweep", "seed=3,4", "--dry-run"])
+    assert result.output.splitlines() == ["mine/09_small seed=3: seed=3", "mine/09_small seed=4: seed=4"]
+    assert not (project / "outputs").exists()
+
+
+def test_with_no_data_to_be_had_the_default_is_demo_and_says_why(tmp_path, monkeypatch):
+    def offline(name):
+        raise InputError("no connection")
+
+    monkeypatch.setenv("EVOSENT_DATA", str(tmp_path))
+    monkeypatch.setattr("evosent.data.download", offline)
+    assert default_profile(fetch=True) == ("demo", "the data for quick is not at hand. no connection")
+
+
+def test_init_copies_the_project_once(tmp_path):
+    assert CliRunner().invoke(app, ["init", str(tmp_path)]).exit_code == 0
+    assert (tmp_path / "params/quick/04_aaco_svm.yaml").is_file()
+    assert "already exists" in CliRunner().invoke(app, ["init", str(tmp_path)]).output

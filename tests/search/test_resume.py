@@ -1,0 +1,66 @@
+import importlib
+import signal
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import joblib
+import pytest
+from distributed import LocalCluster
+
+from evosent import InputError
+from evosent.runs.workers import use_workers
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture
+def history(monkeypatch):
+    monkeypatch.syspath_prepend(HERE)
+    return importlib.import_module("resumable_search").history
+
+
+@pytest.fixture
+def undisturbed(history, tmp_path_factory):
+    return history(tmp_path_factory.mktemp("undisturbed"))
+
+
+def lines(path):
+    return path.read_text().splitlines()
+
+
+def test_a_search_killed_at_several_points_ends_with_the_undisturbed_history(undisturbed, tmp_path):
+    command = [sys.executable, HERE / "resumable_search.py", tmp_path]
+    for point in (1, 9, 20):
+        (tmp_path / f"die-at-{point}").touch()
+        assert subprocess.run(command).returncode == -signal.SIGKILL
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == undisturbed
+    evaluated = lines(tmp_path / "evaluated")
+    assert len(evaluated) == len(set(evaluated)) + 3  # only the three that were cut short ran again
+
+
+def test_a_truncated_cache_file_costs_one_evaluation(history, undisturbed, tmp_path):
+    history(tmp_path)
+    before = len(lines(tmp_path / "evaluated"))
+    damaged = next(tmp_path.rglob("output.pkl"))
+    damaged.write_bytes(damaged.read_bytes()[:20])
+    assert history(tmp_path) == history(tmp_path) == undisturbed
+    assert len(lines(tmp_path / "evaluated")) == before + 1
+
+
+def test_a_cluster_gets_the_data_once_a_worker_and_survives_the_loss_of_one(history, undisturbed, tmp_path):
+    (calm := tmp_path / "calm").mkdir()
+    (tmp_path / "die-at-12").touch()
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, joblib.parallel_config("sequential"):
+        use_workers(scheduler=cluster.scheduler_address)
+        assert history(calm) == undisturbed
+        assert list(Counter(lines(calm / "received")).values()) == [1, 1]
+        assert history(tmp_path) == undisturbed
+    assert not (tmp_path / "die-at-12").exists()
+
+
+def test_an_address_that_is_not_a_schedulers_is_named():
+    with pytest.raises(InputError, match="nonsense://127.0.0.1"):
+        use_workers(scheduler="nonsense://127.0.0.1")

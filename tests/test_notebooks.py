@@ -1,0 +1,39 @@
+"""nbval runs each notebook on the demo data. These check what it cannot."""
+
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from evosent.runs.plan import shipped_project
+
+NOTEBOOKS = sorted(shipped_project().glob("notebooks/*.ipynb"))
+COLONY = shipped_project() / "notebooks/04_aaco_svm.ipynb"
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_committed_executed_and_clean(path):
+    cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+    assert all(cell.execution_count for cell in cells)  # nbval compares nothing in a cell without one
+    assert not [output for cell in cells for output in cell.outputs if output.get("name") == "stderr"]
+    assert not any("injected-parameters" in cell.metadata.get("tags", ()) for cell in cells)
+
+
+def test_plain_papermill_from_another_folder_names_a_misspelt_parameter(tmp_path):
+    command = [sys.executable, "-m", "papermill", COLONY, "out.ipynb", "-p", "iteratons", "3"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode
+    assert "Unknown parameter 'iteratons'. Did you mean 'iterations'?" in result.stderr
+
+
+def test_a_broken_model_fails_an_nbval_cell(tmp_path):
+    notebook = nbformat.read(COLONY, as_version=4)
+    parameters = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
+    parameters.source += "\njobs = 1\nAntColonySVC._margins = lambda self, X: -self.svm_.decision_function(X)"
+    nbformat.write(notebook, tmp_path / "broken.ipynb")
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "-x", "broken.ipynb"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "Cell outputs differ" in result.stdout
+    assert "learning_table" in result.stdout
