@@ -46,8 +46,10 @@ datasets = text_datasets(dataset)
 run = Run("09_small", globals(), datasets)
 assert trouble != "bug", "an invented bug"
 if trouble == "hang":
-    joblib.Parallel()(joblib.delayed(lambda: (pathlib.Path(f"{os.getpid()}.pid").touch(), time.sleep(600)))() for _ in "ab")
-run.compare({"linear": linear_text_model()}, make_splits(datasets, "strict", 2, seed, test=0.2, validation=0.2), keep=["linear"])
+    hang = joblib.delayed(lambda: (pathlib.Path(f"{os.getpid()}.pid").touch(), time.sleep(600)))
+    joblib.Parallel()([hang(), hang()])
+splits = make_splits(datasets, "strict", 2, seed, test=0.2, validation=0.2)
+run.compare({"linear": linear_text_model()}, splits, keep=["linear"])
 run.figure("scores", plot_scores(run.results), "Scores.")
 run.table("scores", run.results.metrics(), "Scores.")
 claims = Claims(datasets, paper_budget=True)
@@ -89,8 +91,9 @@ def cached_results():
 def test_a_sweep_with_a_failure_is_indexed_and_then_resumes_without_training(project):
     (project / "09_small.broken.yaml").write_text("trouble: bug")
     (project / "09_small.typo.yaml").write_text("sead: 1")
-    assert evosent("run", "09_small.broken.yaml", "09_small.typo.yaml").returncode == 1
-    assert evosent("run", "mine", "--sweep", "seed=0,1").returncode == 0
+    assert evosent("run", "09_small.broken.yaml", "09_small.typo.yaml", "mine").returncode == 1
+    assert len(list(project.glob("outputs/runs/*/run.json"))) == 1  # the run after the failures finished
+    assert evosent("run", "mine", "--sweep", "seed=1").returncode == 0
     runs = project / "outputs/runs"
     index, finished = page(runs / "index.html"), sorted(path.parent for path in runs.glob("*/run.json"))
     assert len(finished) == 2

@@ -7,7 +7,7 @@ from evosent.data.downloads import download
 from evosent.data.fer import EMOTIONS, ferplus_majority
 from evosent.data.files import decode
 from evosent.data.images import IMAGE_SUFFIXES, open_grey, to_face
-from evosent.data.load import face_datasets, kind_of, load_faces, load_lexicon, load_texts, text_datasets
+from evosent.data.load import face_datasets, is_arabic, kind_of, load_faces, load_lexicon, load_texts, text_datasets
 from evosent.data.tables import read_table
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "face_datasets",
     "ferplus_majority",
     "find_text_column",
+    "is_arabic",
     "is_present",
     "kind_of",
     "load_faces",

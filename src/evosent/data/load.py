@@ -52,13 +52,17 @@ def text_datasets(
             table = _table(item, sheet=sheet, encoding=encoding, names=(text_column, label_column))
             with reading(name):
                 data = own.table_texts(name, table, neutral, text_column, label_column, positive_label)
-        if language == "arabic" and np.mean([bool(re.search("[ء-يﭐ-ﻼ]", text)) for text in data.X]) < MIN_ARABIC:
+        if language == "arabic" and not is_arabic(data):
             raise InputError(
                 f"{name} has almost no Arabic text, and this study is for Arabic. "
                 "Choose another dataset or notebook; if the file is Arabic, check `encoding` and `text_column`."
             )
         datasets.append(data)
     return datasets
+
+
+def is_arabic(data: Dataset) -> bool:
+    return bool(np.mean([bool(re.search("[ء-يﭐ-ﻼ]", text)) for text in data.X]) >= MIN_ARABIC)
 
 
 def face_datasets(

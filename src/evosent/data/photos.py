@@ -51,7 +51,7 @@ def face_boxes(image: Image.Image) -> list[tuple[int, int, int, int]]:
         step_ratio=1,
         min_size=(max(24, side // 12),) * 2,
         max_size=(side, side),
-        min_neighbor_number=6,
+        min_neighbor_number=8,
     )
     corners = [(face["c"], face["r"], face["c"] + face["width"], face["r"] + face["height"]) for face in found]
     return sorted((round(a * scale), round(b * scale), round(c * scale), round(d * scale)) for a, b, c, d in corners)

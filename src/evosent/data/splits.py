@@ -101,7 +101,7 @@ def make_transfers(splits: Sequence[Split]) -> list[tuple[Split, list[str]]]:
     transfers = []
     for source, target in permutations(splits, 2):
         if source.data.classes == target.data.classes:
-            both = {
+            both: dict = {
                 name: np.concatenate([getattr(source.data, name), getattr(target.data, name)])
                 for name in ("X", "y", "ids")
             }

@@ -86,7 +86,14 @@ def plot_curves(
     figure, all_axes = panels(list(frame[by].unique()))
     for axes, (_, rows) in zip(all_axes, frame.groupby(by, sort=False), strict=True):
         few = rows[x].nunique() <= 12
-        style = {"hue": "model", "style": "model", "style_order": models, "palette": colours, "markers": few}
+        style = {
+            "hue": "model",
+            "style": "model",
+            "hue_order": models,
+            "style_order": models,
+            "palette": colours,
+            "markers": few,
+        }
         sns.lineplot(rows, x=x, y=y, errorbar=("pi", 50), ax=axes, **style)
         for model, points in (published or {}).items():
             axes.plot(*np.transpose(points), "D", color=colours.get(model), markeredgecolor="black", clip_on=False)
@@ -147,7 +154,7 @@ def plot_confusion(trial: Trial) -> Figure:
     shares = pd.DataFrame(counts / counts.sum(axis=1, keepdims=True), classes, classes)
     frames = {trial.model: shares.rename_axis(index="true class", columns="predicted class")}
     return plot_heatmaps(
-        frames, "share of the true class", height=3.2, annot=True, fmt=".1%", cmap="Blues", vmin=0, vmax=1, square=True
+        frames, "share of the true class", height=3.2, annot=True, fmt=".1%", cmap="Blues", vmin=0, vmax=1
     )
 
 
@@ -190,11 +197,13 @@ def _log_x(axes: Axes) -> None:
 
 
 def _one_legend(figure: Figure) -> Figure:
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
         if legend := axes.get_legend():
             legend.remove()
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 4), frameon=False)
+    figure.legend(
+        list(entries.values()), list(entries), loc="outside lower center", ncols=min(len(entries), 4), frameon=False
+    )
     return figure

@@ -22,7 +22,9 @@ def execute(notebook: Path, executed: Path, values: dict[str, Any]) -> Any:
         local = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
         kernel = AsyncKernelManager(kernel_name="python3", **local)
         options = {"progress_bar": False, "request_save_on_cell_execute": False, "stderr_file": sys.stderr}
-        running = thread.submit(papermill.execute_notebook, notebook, executed, values, km=kernel, **options)
+        running = thread.submit(
+            papermill.execute_notebook, notebook, executed, values, kernel_name="python3", km=kernel, **options
+        )
         try:
             return running.result()
         finally:

@@ -10,23 +10,25 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveI
 from evosent.errors import InputError, suggest
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Sources = str | list[str]  # under a name, since papermill cannot read a parameter whose annotation has a "|"
 _TYPES = {
     "Literal": Literal,
     "NonNegativeInt": NonNegativeInt,
     "PositiveFloat": PositiveFloat,
     "PositiveInt": PositiveInt,
     "Share": Share,
+    "Sources": Sources,
 }
 _PARAMETERS_CELL = re.compile(r"^(output_dir|runs_dir): str = ", re.MULTILINE)
 _INJECTED_CELL = "# Parameters\n"
 
-__all__ = ["NonNegativeInt", "PositiveFloat", "PositiveInt", "Share", "check_parameters", "reading_options"]
+__all__ = ["NonNegativeInt", "PositiveFloat", "PositiveInt", "Share", "Sources", "check_parameters", "reading_options"]
 
 
 def read_schema(cell: str) -> dict[str, tuple[Any, Any]]:
     """Each parameter's type and default."""
     return {
-        node.target.id: tuple(eval(ast.unparse(part), dict(_TYPES)) for part in (node.annotation, node.value))  # type: ignore[misc]
+        node.target.id: tuple(eval(ast.unparse(part), dict(_TYPES)) for part in (node.annotation, node.value))
         for node in ast.parse(cell).body
         if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and node.value
     }

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from sklearn.base import BaseEstimator
 
 from evosent.data import Dataset
-from evosent.data.splits import Split
+from evosent.data.splits import Split, distinct_rows
 from evosent.errors import InputError
 from evosent.evaluation import Claims, Results, compare
 from evosent.report.display import Table, write_csv
@@ -71,6 +71,13 @@ class Run:
     def choose(self, name: str, among: Sequence[str], metric: str = "accuracy") -> None:
         """Add the model `name`: on each split, the best of `among` on its validation rows."""
         self.results = self.results.choose(name, among, metric)
+
+    def fit_on_all_rows(self, model: BaseEstimator, data: Dataset) -> BaseEstimator:
+        """For use, not for scoring: no row is left to test it on."""
+        rows = distinct_rows(data)
+        split = Split(data, "strict", 0, self.parameters["seed"], rows, rows[:0], rows[:0])
+        [trial] = compare({"all": model}, [split], keep=["all"], memory=self.memory, threads=self.parameters["threads"])
+        return trial.estimator
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
         self._tables[name] = Table(frame, caption)

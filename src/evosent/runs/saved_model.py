@@ -15,7 +15,13 @@ from evosent.data import Dataset
 from evosent.errors import InputError
 from evosent.runs.folder import read_record, write_record
 
-_TRUSTED = ("evosent.models.", "evosent.text.", "builtins.frozenset", "scipy.sparse._csc.csc_matrix")
+_TRUSTED = (
+    "evosent.models.",
+    "evosent.text.",
+    "builtins.frozenset",
+    "scipy.sparse._csc.csc_",
+    "scipy.sparse._csr.csr_",
+)
 
 
 @dataclass(frozen=True)

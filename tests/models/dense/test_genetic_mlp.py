@@ -83,8 +83,11 @@ def test_a_seed_gives_the_same_weights_for_any_threads_and_in_a_fresh_process():
     def weights(seed):
         return GeneticMLPClassifier(11, 5, random_state=seed).fit(np.eye(6), [0, 1] * 3).weights_.sum()
 
-    code = "from evosent import *; import numpy as np; print(GeneticMLPClassifier(11, 5, random_state=0).fit(np.eye(6), [0, 1] * 3).weights_.sum())"
-    fresh = np.float32(subprocess.check_output([sys.executable, "-c", code.replace("*;", "GeneticMLPClassifier;", 1)]))
+    code = """
+import numpy, evosent
+print(evosent.GeneticMLPClassifier(11, 5, random_state=0).fit(numpy.eye(6), [0, 1] * 3).weights_.sum())
+"""
+    fresh = np.float32(subprocess.check_output([sys.executable, "-c", code], text=True))
     one, three = (run_tasks(weights, [(0,)], label="", n_jobs=1, threads=threads)[0] for threads in (1, 3))
     assert one == three == fresh != weights(1)
 

@@ -99,5 +99,5 @@ class BackpropMLPClassifier(DenseNet):
         rows = self._checked_rows(X, y, X_val, y_val, seed)
         from evosent.models.dense.mlp_net import backpropagate
 
-        self.weights_, self.history_ = backpropagate(self, *rows, seed)
+        self.weights_, self.history_ = backpropagate(self, seed, *rows)
         return self

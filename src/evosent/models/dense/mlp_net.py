@@ -22,7 +22,7 @@ def build_mlp(widths: Sequence[int], activation: str, chromosome: np.ndarray | N
 
 
 def backpropagate(
-    settings: Any, X: Any, codes: np.ndarray, X_val: Any, val_codes: np.ndarray | None, seed: int
+    settings: Any, seed: int, X: Any, codes: np.ndarray, X_val: Any, val_codes: np.ndarray | None
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """The trained weights as one vector, and a row per epoch."""
     rng, plain = np.random.default_rng(seed), settings.optimizer == "sgd"

@@ -10,6 +10,8 @@ from evosent.models.texts.text_net import dense, drop, embed
 from evosent.models.texts.tokens import Tokens, owners, positions
 from evosent.models.training import tensor
 
+BAG_MAXIMUM = 2  # torch's number for that mode
+
 
 def build_sequence_net(
     architecture: str,
@@ -55,13 +57,15 @@ def sequence_logits(net: keras.Model, tokens: Tokens, training: bool) -> torch.T
         x = _convolve(layer["convolution"], x, lengths)
     if "pooling" in layer:
         x, lengths = _max_pool(x, lengths, layer["pooling"].pool_size[0])
+    if net.name == "cnn":
+        x, _ = _max_pool(x, lengths, lengths.max())
+    if "convolution" in layer:  # after the pooling, ReLU gives the same values for less work
+        x = x.relu()
     if "lstm" in layer:
         states = [final_state(layer["lstm"], x, lengths)]
         if "backward_lstm" in layer:  # reversing all the rows also reverses the order of the texts
             states.append(final_state(layer["backward_lstm"], x.flip(0), lengths[::-1]).flip(0))
         x = torch.cat(states, dim=1)
-    else:
-        x, _ = _max_pool(x, lengths, lengths.max())
     return dense(layer["classes"], drop(layer["dropout"], x, training))
 
 
@@ -72,12 +76,12 @@ def _convolve(layer: layers.Conv1D, x: torch.Tensor, lengths: np.ndarray) -> tor
     inside = (reached >= 0) & (reached < np.repeat(lengths, lengths)[:, None])
     rows = np.where(inside, np.arange(len(x))[:, None] + offsets, len(x))  # past a text's ends, the row of zeros
     windows = torch.cat([x, torch.zeros_like(x[:1])]).index_select(0, tensor(rows.ravel()))
-    return dense(layer, windows.view(len(x), -1)).relu_()
+    return dense(layer, windows.view(len(x), -1))
 
 
 def _max_pool(x: torch.Tensor, lengths: np.ndarray, size: int) -> tuple[torch.Tensor, np.ndarray]:
     """The maximum over each `size` rows of a text, and the number of such pools in each text."""
     starts = np.flatnonzero(positions(lengths) % size == 0)
-    rows = tensor(np.arange(len(x)))
-    pooled = torch.nn.functional.embedding_bag(rows, x, tensor(starts), mode="max")
-    return pooled, np.bincount(owners(lengths)[starts])
+    # A bag finds the winning rows quickly, but its own gradient is slow, so the values come through `gather`.
+    *_, winners = torch.embedding_bag(x.detach(), tensor(np.arange(len(x))), tensor(starts), mode=BAG_MAXIMUM)
+    return x.gather(0, winners.long()), np.bincount(owners(lengths)[starts])

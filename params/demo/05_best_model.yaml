@@ -1,0 +1,2 @@
+# The notebook's own defaults are the demo's.
+{}
