@@ -1,6 +1,3 @@
-import importlib.util
-import os
-
 import pytest
 from hypothesis import settings
 
@@ -24,7 +21,3 @@ def pytest_runtest_setup(item):
 
         if not all(map(is_present, ["masc", "fer2013", "amazon"])):
             pytest.skip("the public datasets are not in EVOSENT_DATA")
-    if item.get_closest_marker("pretrained") and not (
-        os.environ.get("EVOSENT_TEST_PRETRAINED") and importlib.util.find_spec("transformers")
-    ):
-        pytest.skip("set EVOSENT_TEST_PRETRAINED=1 to download pretrained models")

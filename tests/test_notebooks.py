@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import nbformat
+import papermill
 import pytest
 
-from evosent.runs.plan import shipped_project
+from evosent.runs.plan import Job, shipped_project
 
 NOTEBOOKS = sorted(shipped_project().glob("notebooks/*.ipynb"))
 COLONY = shipped_project() / "notebooks/04_aaco_svm.ipynb"
@@ -18,6 +19,11 @@ def test_a_notebook_is_committed_executed_and_clean(path):
     assert all(cell.execution_count for cell in cells)  # nbval compares nothing in a cell without one
     assert not [output for cell in cells for output in cell.outputs if output.get("name") == "stderr"]
     assert not any("injected-parameters" in cell.metadata.get("tags", ()) for cell in cells)
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_papermill_sees_every_parameter(path):
+    assert list(papermill.inspect_notebook(path)) == list(Job("", path, {}).schema())
 
 
 def test_plain_papermill_from_another_folder_names_a_misspelt_parameter(tmp_path):

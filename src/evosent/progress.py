@@ -14,7 +14,7 @@ SECONDS_BETWEEN_LINES = 20
 
 def progress(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
     """Yield `steps`, reporting on standard error. A loop that ends quickly reports nothing."""
-    if _watched():
+    if is_watched():
         yield from tqdm(steps, desc=label, total=total, delay=2, mininterval=0.5, leave=False)
         return
     start = reported = time.monotonic()
@@ -25,7 +25,7 @@ def progress(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
             reported = now
 
 
-def _watched() -> bool:
+def is_watched() -> bool:
     if multiprocessing.parent_process():
         return False
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None

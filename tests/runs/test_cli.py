@@ -23,7 +23,7 @@ EVOSENT = Path(sys.executable).with_name("evosent")
 PARAMETERS = """
 dataset: str = "demo-english"
 seed: int = 0
-trouble: Literal["none", "bug", "hang"] = "none"
+trouble: str = "none"  # one of: none, bug, hang
 show_examples: bool = False
 output_dir: str = ""
 jobs: int = 1
@@ -32,7 +32,6 @@ scheduler: str = ""
 """
 IMPORTS = """
 import os, pathlib, time, joblib
-from typing import Literal
 from evosent.data import text_datasets
 from evosent.data.splits import make_splits
 from evosent.evaluation import Claims

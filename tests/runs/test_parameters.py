@@ -8,7 +8,7 @@ CELL = """
 repeats: PositiveInt = 2
 rate: Share = 0.2
 flag: bool = True
-models: list[Literal["cnn", "lstm"]] = ["cnn"]
+models: list[str] = ["cnn"]  # any of: cnn, lstm
 output_dir: str = ""
 """
 

@@ -14,6 +14,7 @@ import pooch
 
 from evosent.data.catalogue import CATALOGUE, File, data_folder, expand
 from evosent.errors import InputError
+from evosent.progress import is_watched
 
 TIMEOUT = (3, 30)  # seconds to connect, and between two packets
 _LINES = Path(__file__).with_name("checksums.txt").read_text(encoding="utf-8").splitlines()[1:]
@@ -36,7 +37,7 @@ def _fetch(name: str, file: File) -> Path:
     mirror = os.environ.get("EVOSENT_MIRROR", "").rstrip("/")
     sources = {form: f"{mirror}/{quote(form)}" for form in (file.path, *file.other_forms)}
     target = data_folder() / file.path
-    fetch = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT, chunk_size=2**16)
+    fetch = pooch.HTTPDownloader(progressbar=is_watched(), timeout=TIMEOUT, chunk_size=2**16)
     print(f"Downloading {file.path}", file=sys.stderr, flush=True)
     problems = []
     for form, url in (sources if mirror else {file.path: file.url}).items():

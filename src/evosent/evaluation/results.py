@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evosent.data.dataset import Dataset
-from evosent.evaluation.statistics import Estimate, Estimates, corrected_t, on_one_test_set, proportion
+from evosent.evaluation.statistics import Estimate, Estimates, corrected_t, gap_of_shares, on_one_test_set, proportion
 from evosent.evaluation.trials import Trial
 
 Rows = Callable[[Trial], int] | None
@@ -67,7 +67,8 @@ class Results:
     def measure(self, statistic: Callable[..., float], *models: str, rows: Rows = None) -> Estimates:
         """The mean over splits of any `statistic`, which takes one trial for each of `models`.
 
-        If it is a share of some `rows`, which gives their number for a trial, then even one split gives an interval.
+        If it is one model's share of some rows, or two models' gap on them, and `rows` gives their number for a
+        trial, then even one split gives an interval.
         """
         return self._estimates(models, statistic, rows=rows)
 
@@ -115,5 +116,5 @@ def _estimate(splits: list[list[Trial]], statistic: Callable[..., float], metric
     if len(splits) == 1 and metric:
         return on_one_test_set(metric, first.truth, *(trial.predicted for trial in splits[0]))
     if len(splits) == 1 and rows:
-        return proportion(statistic(first), rows(first))
+        return (proportion if len(splits[0]) == 1 else gap_of_shares)(statistic(*splits[0]), rows(first))
     return corrected_t([statistic(*trials) for trials in splits], len(first.split.train), len(first.split.test))

@@ -61,6 +61,14 @@ def proportion(share: float, n: int) -> Estimate:
     return Estimate(share, low, high, (high - low) / 2 / stats.norm.ppf(1 - ALPHA / 2))
 
 
+def gap_of_shares(gap: float, n: int) -> Estimate:
+    """Two shares of the same `n` rows, where the rows' own outcomes are unknown: the error is the largest possible."""
+    error = float(np.sqrt((1 - gap**2) / n))
+    reach = error * stats.norm.ppf(1 - ALPHA / 2)
+    estimate = Estimate(gap, gap - reach, gap + reach, error)
+    return replace(estimate, p=estimate.p_against(0))
+
+
 def from_resamples(value: float, resampled: np.ndarray) -> Estimate:
     low, high = np.quantile(resampled, [ALPHA / 2, 1 - ALPHA / 2])
     rarer_side = min((resampled <= 0).sum(), (resampled >= 0).sum())

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import nbformat
@@ -10,22 +11,25 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+_FROM_PAPERMILL = {"injected-parameters", "papermill-error-cell-tag"}
 _HEADING = re.compile(r'<h([12]) id="([^"]+)">(.*?)<a class="anchor-link"')
 
 
 def render(notebook: Path, page: Path, failure: str = "") -> None:
     """Code is folded away, and standard error, where warnings and progress go, is left out."""
     formatter = HtmlFormatter()
-    cells = [
-        cell
-        for cell in nbformat.read(notebook, as_version=4).cells
-        if "papermill-error-cell-tag" not in cell.metadata.get("tags", ())
-    ]
-    for cell in cells:
-        is_code = cell.cell_type == "code"
-        cell["html"] = (
-            highlight(cell.source, PythonLexer(), formatter) if is_code else markdown2html_mistune(cell.source)
-        )
+    cells: list[Any] = []
+    for cell in nbformat.read(notebook, as_version=4).cells:
+        if _FROM_PAPERMILL & set(cell.metadata.get("tags", ())):
+            continue
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            if cells and cells[-1].get("outputs") == []:  # cells that show nothing share the next one's fold
+                cell.source = f"{cells.pop().source}\n\n{cell.source}"
+            cell["html"] = highlight(cell.source, PythonLexer(), formatter)
+        else:
+            cell["html"] = markdown2html_mistune(cell.source)
+        cells.append(cell)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("evosent.report", "."), autoescape=True, trim_blocks=True
     )

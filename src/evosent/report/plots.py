@@ -9,7 +9,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_curve
 
@@ -62,7 +62,7 @@ def plot_scores(results: Results, metric: str = "accuracy", paper: PaperScores |
             axes.plot(published, range(len(models)), "Dk", markersize=6, fillstyle="none", label="published")
         axes.set(xlabel=f"test {metric.replace('_', '-').replace('f1', 'F1')}", ylim=(len(models) - 0.5, -0.5))
         axes.set_yticks(range(len(models)), models)
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_percent_tick)
     return _one_legend(figure)
 
 
@@ -100,7 +100,7 @@ def plot_curves(
         if published:
             axes.plot([], [], "Dk", fillstyle="none", label="published")
         axes.set(xlabel=xlabel or x, ylabel=ylabel)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent_tick)
         _log_x(axes) if log_x else axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return _one_legend(figure)
 
@@ -188,6 +188,10 @@ def plot_calibration(results: Results) -> Figure:
     return _one_legend(figure)
 
 
+def _percent_tick(share: float, _: int) -> str:
+    return f"{round(100 * share, 2):g}%"
+
+
 def _log_x(axes: Axes) -> None:
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}")
@@ -204,6 +208,10 @@ def _one_legend(figure: Figure) -> Figure:
         if legend := axes.get_legend():
             legend.remove()
     figure.legend(
-        list(entries.values()), list(entries), loc="outside lower center", ncols=min(len(entries), 4), frameon=False
+        list(entries.values()),
+        list(entries),
+        loc="outside lower center",
+        ncols=len(entries) if len(entries) <= 5 else 3,
+        frameon=False,
     )
     return figure

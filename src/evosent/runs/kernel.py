@@ -22,6 +22,7 @@ def execute(notebook: Path, executed: Path, values: dict[str, Any]) -> Any:
         local = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
         kernel = AsyncKernelManager(kernel_name="python3", **local)
         options = {"progress_bar": False, "request_save_on_cell_execute": False, "stderr_file": sys.stderr}
+        options["extra_arguments"] = ["--IPKernelApp.capture_fd_output=False"]  # or workers' progress shows twice
         running = thread.submit(
             papermill.execute_notebook, notebook, executed, values, kernel_name="python3", km=kernel, **options
         )

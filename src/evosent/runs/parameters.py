@@ -12,7 +12,6 @@ from evosent.errors import InputError, suggest
 Share = Annotated[float, Field(ge=0, le=1)]
 Sources = str | list[str]  # under a name, since papermill cannot read a parameter whose annotation has a "|"
 _TYPES = {
-    "Literal": Literal,
     "NonNegativeInt": NonNegativeInt,
     "PositiveFloat": PositiveFloat,
     "PositiveInt": PositiveInt,
@@ -20,18 +19,26 @@ _TYPES = {
     "Sources": Sources,
 }
 _PARAMETERS_CELL = re.compile(r"^(output_dir|runs_dir): str = ", re.MULTILINE)
+_CHOICES = re.compile(r"#.*\b(?:one|any) of: ([\w-]+(?:, [\w-]+)*)")
 _INJECTED_CELL = "# Parameters\n"
 
 __all__ = ["NonNegativeInt", "PositiveFloat", "PositiveInt", "Share", "Sources", "check_parameters", "reading_options"]
 
 
 def read_schema(cell: str) -> dict[str, tuple[Any, Any]]:
-    """Each parameter's type and default."""
-    return {
-        node.target.id: tuple(eval(ast.unparse(part), dict(_TYPES)) for part in (node.annotation, node.value))
-        for node in ast.parse(cell).body
-        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and node.value
-    }
+    """Each parameter's type and default.
+
+    A comment with "one of: a, b" or "any of: a, b" gives its choices. `Literal` would hide it from papermill.
+    """
+    schema, lines = {}, cell.splitlines()
+    for node in ast.parse(cell).body:
+        if isinstance(node, ast.AnnAssign) and node.value:
+            kind, default = (eval(ast.unparse(part), dict(_TYPES)) for part in (node.annotation, node.value))
+            if listed := _CHOICES.search(lines[node.lineno - 1]):
+                choice: Any = Literal[tuple(listed[1].split(", "))]
+                kind = list[choice] if get_origin(kind) is list else choice
+            schema[ast.unparse(node.target)] = kind, default
+    return schema
 
 
 def validate(schema: Mapping[str, tuple[Any, Any]], values: Mapping[str, Any]) -> dict[str, Any]:

@@ -24,7 +24,6 @@ _LIBRARIES = (
     "stopwordsiso",
     "textblob",
     "torch",
-    "transformers",
 )
 
 

@@ -59,3 +59,12 @@ def test_scikit_learns_contract(estimator):
 def test_an_unknown_kind_suggests_the_nearest():
     with pytest.raises(InputError, match="Did you mean 'tree'"):
         classical_model("trees", 1)
+
+
+def test_n_grams_that_only_held_out_texts_have_do_not_sway_the_choice():
+    rng = np.random.default_rng(0)
+    y = (rng.random(200) < 0.7).astype(int)
+    # One telling word in each text, and many that no other text has.
+    X = sparse.hstack([sparse.csr_matrix(np.eye(2)[y]), sparse.kron(sparse.eye(200), np.ones((1, 30)))], format="csr")
+    chosen = BestSetting(MultinomialNB(), "alpha", (0.01,), random_state=0).fit(X, y)
+    assert chosen.summary_["validation_accuracy"] == 1

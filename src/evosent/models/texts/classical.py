@@ -35,7 +35,7 @@ def classical_model(kind: str, ngram: int, *, cleanser: Cleanser | None = None, 
     """A cell of Table 1. The paper gives neither k nor the smoothing, so validation rows choose them."""
     models = {
         "knn": BestSetting(SimilarityKNN(), "n_neighbors", (5, 15, 45, 135, 405)),
-        "nb": BestSetting(MultinomialNB(), "alpha", (1.0, 0.3, 0.1, 0.03, 0.01)),
+        "nb": BestSetting(MultinomialNB(), "alpha", (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)),
         "tree": DecisionTreeClassifier(criterion="entropy"),
     }
     require_choice("kind", kind, models)
@@ -110,6 +110,9 @@ class BestSetting(Classifier):
         seed, refit = self._seed(), X_val is None
         X, y = validate_data(self, X, y, **ARRAYS)
         X, codes, X_val, val_codes = self._training_and_validation(X, y, X_val, y_val, self.validation_fraction, seed)
+        if refit and sparse.issparse(X):
+            # The vectoriser saw the held-out texts too. A new text's unseen n-grams are dropped, so theirs must be.
+            X_val = X_val @ sparse.diags((np.bincount(X.indices, minlength=X.shape[1]) > 0).astype(float))
         seeds = {name: seed for name in self.estimator.get_params() if name.endswith("random_state")}
         accuracies: list[float] = []
         for value in self.values:
