@@ -33,6 +33,7 @@ notebooks: .venv/ready
 	rm -rf outputs/runs/demo
 	EVOSENT_RUNS=$(abspath outputs/runs/demo) $(BIN)/jupyter nbconvert --execute --inplace \
 		--ExecutePreprocessor.record_timing=False notebooks/0[1-9]*.ipynb notebooks/00*.ipynb
+	$(BIN)/python .ci/strip_progress.py notebooks/*.ipynb
 
 .venv/ready: EXTRAS = test
 .venv-bench/ready: EXTRAS = bench

@@ -1,8 +1,18 @@
+import os
+import tempfile
+
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # nbval's kernels get no fixtures, and must neither reuse the user's cache nor add to the user's runs.
+    scratch = tempfile.TemporaryDirectory()
+    config.add_cleanup(scratch.cleanup)
+    os.environ.update(EVOSENT_CACHE=f"{scratch.name}/cache", EVOSENT_RUNS=f"{scratch.name}/runs")
 
 
 @pytest.fixture(autouse=True)

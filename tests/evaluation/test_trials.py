@@ -101,6 +101,17 @@ def test_a_choice_between_models_looks_at_validation_rows_alone():
     assert (chosen.summary["chosen"], chosen.scores["accuracy"]) == ("b", 0)
 
 
+def test_a_later_model_must_lead_by_more_than_the_noise_when_asked():
+    [trial] = compare({"any": DummyClassifier()}, splits(repeats=1))
+    truth = DATA.y[trial.split.validation]
+    rivals = Results(
+        replace(trial, model=name, validation_predicted=truth ^ (np.arange(len(truth)) < wrong))
+        for name, wrong in (("poor", 20), ("close", 11), ("top", 10))
+    )
+    chosen = [rivals.choose("best", rivals.models, errors=errors).first("best").summary["chosen"] for errors in (0, 1)]
+    assert chosen == ["top", "close"]
+
+
 def test_a_gap_pairs_the_splits_that_both_models_have():
     results = Results(
         compare({"svm": colony()}, splits(repeats=3)) + compare({"majority": DummyClassifier()}, splits())

@@ -1,6 +1,6 @@
 """A paper's claims, and the verdicts that a run's estimates give them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, ItemsView, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,13 +61,13 @@ class Claims:
 
         `excuse` is a reason of our own why ours may be higher, which then counts for nothing.
         """
-        for (dataset, protocol), estimate in ours.items():
+        for (dataset, protocol), estimate in self._measured(claim, source, ours):
             if np.isnan(figure := _for(dataset, paper)) and self.origins[dataset] == "public":
                 continue
             theirs = Estimate(figure) if np.isnan(figure) else proportion(figure, int(_for(dataset, paper_n)))
             below, above = estimate.value < theirs.low, estimate.value > theirs.high
-            place = "below" if below else "above" if above else "within"
-            finding = f"Ours is {place} the sampling error of the paper's figure"
+            place = "below" if below else "above" if above else "level with"
+            finding = f"Ours is {place} the paper's figure, allowing for its sampling error"
             settled = "" if below or (above and exact) else "supported"
             if above and excuse:
                 settled, finding = "inconclusive", f"{finding}, but {excuse}"
@@ -78,7 +78,7 @@ class Claims:
 
     def ordering(self, claim: str, source: str, paper: Figure, gaps: Estimates, *, reconstructed: bool = False) -> None:
         """A gap is above zero. `reconstructed` marks a rival that the paper does not describe in full."""
-        for (dataset, protocol), gap in gaps.items():
+        for (dataset, protocol), gap in self._measured(claim, source, gaps):
             finding = "The gap is " + ("as claimed" if gap.value > 0 else "the other way" if gap.value else "zero")
             self._evidence[claim, dataset, protocol] = _Evidence(
                 source,
@@ -93,7 +93,7 @@ class Claims:
 
     def no_difference(self, claim: str, source: str, gaps: Estimates, *, margin: float) -> None:
         """A gap lies inside a margin that was fixed beforehand."""
-        for (dataset, protocol), gap in gaps.items():
+        for (dataset, protocol), gap in self._measured(claim, source, gaps):
             inside = abs(gap.value) < margin
             finding = f"Ours is {'inside' if inside else 'outside'} the margin of {100 * margin:g} points"
             p = gap.p_against(np.copysign(margin, gap.value))
@@ -104,6 +104,11 @@ class Claims:
         self._evidence |= {
             (claim, dataset, protocol): evidence for dataset in self.origins for protocol in ("paper", "strict")
         }
+
+    def _measured(self, claim: str, source: str, estimates: Estimates) -> ItemsView[tuple[str, str], Estimate]:
+        if not estimates:
+            self.untested(claim, source, "This run's settings leave it out.")
+        return estimates.items()
 
     def verdicts(self) -> pd.DataFrame:
         """A row for each claim, dataset and protocol, even a protocol that did not run."""
@@ -131,6 +136,8 @@ class Claims:
         """Whether the data and budget are the paper's."""
         if self.origins[dataset] != "public":
             return {"demo": "demo data", "user": "your data"}[self.origins[dataset]]
+        if not self._evidence:
+            return "public data"
         data = "the paper's data" if dataset in self.paper_data else "stand-in data"
         budgets = {True: "the paper's budget", False: "a reduced or changed budget", None: "a budget of our own"}
         return f"{data}, {budgets[self.paper_budget]}"

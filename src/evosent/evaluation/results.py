@@ -49,12 +49,18 @@ class Results:
     def datasets(self) -> list[Dataset]:
         return list({trial.split.data.name: trial.split.data for trial in self}.values())
 
-    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy") -> "Results":
-        """Add the model `name`: on each split, whichever of `among` does best on that split's validation rows."""
-        rivals = defaultdict(list)
+    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy", errors: float = 0) -> "Results":
+        """Add the model `name`: on each split, whichever of `among` does best on that split's validation rows.
+
+        An earlier model is kept if it is within `errors` standard errors of the best, since few rows choose noisily.
+        """
+        rivals, winners = defaultdict(list), []
         for trial in self.only(*among):
             rivals[trial.split.key].append(trial)
-        winners = [max(trials, key=lambda trial: trial.validation_scores[metric]) for trials in rivals.values()]
+        for trials in rivals.values():
+            best = max(trial.validation_scores[metric] for trial in trials)
+            enough = best - errors * np.sqrt(best * (1 - best) / len(trials[0].split.validation))
+            winners.append(next(trial for trial in trials if trial.validation_scores[metric] >= enough))
         return self + (replace(won, model=name, summary=won.summary | {"chosen": won.model}) for won in winners)
 
     def score(self, model: str, metric: str = "accuracy") -> Estimates:

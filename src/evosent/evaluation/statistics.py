@@ -93,6 +93,7 @@ def on_one_test_set(metric: str, truth: np.ndarray, first: np.ndarray, second: n
     each = [scores(np.tensordot(draws, one_hot[0][:, :, None] * model[:, None, :], 1))[metric] for model in one_hot[1:]]
     values = each[0] if second is None else each[0] - each[1]
     estimate = from_resamples(values[0], values[1:])
+    estimate = replace(estimate, error=max(estimate.error, 1 / len(truth)))  # agreeing on every row is not certainty
     if second is not None and metric == "accuracy":
         return replace(estimate, p=mcnemar(first == truth, second == truth))
     return estimate

@@ -54,12 +54,7 @@ class Table:
 
     def markdown(self) -> str:
         def line(cells: Any) -> str:
-            texts = [_text(cell).replace("|", r"\|") for cell in cells]
-            return (
-                "| "
-                + " | ".join(f"[{text}]({self.links[text]})" if text in self.links else text for text in texts)
-                + " |"
-            )
+            return "| " + " | ".join(_text(cell).replace("|", r"\|") for cell in cells) + " |"
 
         frame = self.flat()
         return "\n".join(map(line, [frame.columns, ["---"] * frame.shape[1], *frame.itertuples(index=False)]))

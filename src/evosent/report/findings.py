@@ -1,5 +1,6 @@
 """What a run found, in words and verdicts computed from its results."""
 
+from collections import Counter
 from html import escape
 
 import pandas as pd
@@ -27,6 +28,8 @@ def headlines(results: Results, claims: Claims, model: str) -> list[str]:
             f"{percent(ours.value, max(ours.low, 0), min(ours.high, 1))} over {splits[model]} "
             f"split{'s' * int(splits[model] > 1)}. Controls: {controls}."
         )
+        if chosen := Counter(trial.summary["chosen"] for trial in strict.only(model) if "chosen" in trial.summary):
+            line += f" Validation rows chose {', '.join(f'{name} on {count}' for name, count in chosen.items())}."
         top = max((name for name in scores if splits[name] >= splits[model]), key=lambda name: scores[name].value)
         is_news = scores[top].value > ours.value and top != "linear"
         lines.append(line + f" Highest mean: {top}, {percent(scores[top].value)}." * is_news)

@@ -47,10 +47,8 @@ class FinishedRun:
 
     def claims_table(self) -> Table:
         table = verdict_table(self.read("claims"))
-        footing = table["dataset"].map(lambda name: self.record["data"][name]["footing"])
-        return Table(
-            table.assign(**{"tested on": footing}), links=dict.fromkeys(table["claim"], f"{self.link}#Verdicts")
-        )
+        caption = " ".join(f"{name}: {data['footing']}." for name, data in self.record["data"].items())
+        return Table(table, caption, dict.fromkeys(table["claim"], f"{self.link}#Verdicts"))
 
     def heading(self) -> str:
         return f'<h3><a href="{self.link}">{escape(self.title)}</a> <small>{escape(self.folder.name)}</small></h3>'

@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 from evosent.errors import InputError
-from evosent.report.display import Table
 from evosent.runs.batch import write_index
 from evosent.runs.overview import FinishedRun, finished_runs
 
@@ -50,5 +49,6 @@ def _section(run: FinishedRun) -> str:
         f"![{run.title}]({folder}/key_figure.png)",
     ]
     if len(run.read("claims")):
-        parts.append(Table(run.claims_table().frame).markdown())
+        claims = run.claims_table()
+        parts += [claims.caption, claims.markdown()]
     return "\n\n".join([*parts, f"Files: {files}"]) + "\n"

@@ -68,9 +68,9 @@ class Run:
         self.results += trials
         return trials
 
-    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy") -> None:
+    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy", errors: float = 0) -> None:
         """Add the model `name`: on each split, the best of `among` on its validation rows."""
-        self.results = self.results.choose(name, among, metric)
+        self.results = self.results.choose(name, among, metric, errors)
 
     def fit_on_all_rows(self, model: BaseEstimator, data: Dataset) -> BaseEstimator:
         """For use, not for scoring: no row is left to test it on."""
