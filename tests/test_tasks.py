@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -11,6 +12,17 @@ def test_seeds_depend_on_their_parts_and_not_on_the_process():
     code = "from evosent.tasks import derive_seed; print(derive_seed(0, 'strict', (1, 2)))"
     assert int(subprocess.check_output([sys.executable, "-c", code])) == derive_seed(0, "strict", (1, 2))
     assert len({derive_seed(seed, repeat) for seed in range(20) for repeat in range(20)}) == 400
+
+
+def test_a_model_that_holds_a_set_of_words_is_recognised_by_another_process(tmp_path):
+    code = f"""
+from evosent.models.texts.classical import classical_model
+from evosent.tasks import run_tasks
+run_tasks(len, [(classical_model("nb", 1),)], label="", memory={str(tmp_path)!r})
+"""
+    for order_of_sets in "12":
+        subprocess.run([sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": order_of_sets}, check=True)
+    assert len(list(tmp_path.rglob("output.pkl"))) == 1
 
 
 def test_a_function_edited_in_a_notebook_is_not_mistaken_for_its_earlier_self(tmp_path):

@@ -11,6 +11,7 @@ import cloudpickle
 import joblib
 from joblib.externals.loky import process_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.hashing import NumpyHasher
 from joblib.parallel import get_active_backend
 from sklearn.utils.validation import check_memory
 from threadpoolctl import threadpool_limits
@@ -106,8 +107,14 @@ def _remembered(key: str, result: Any = None) -> Any:
     return result
 
 
+class _Hasher(NumpyHasher):
+    """joblib sorts a set before hashing it, but not a frozenset, whose order differs from process to process."""
+
+    dispatch = NumpyHasher.dispatch | {frozenset: NumpyHasher.save_set}
+
+
 def _key(function: Callable[..., Any], task: tuple, threads: int | None) -> str:
     call = (function, [getattr(argument, "fingerprint", argument) for argument in task], threads)
     pickled = cloudpickle.dumps(call)
     # Code written in a notebook can change under the same name, so it is known by its bytecode.
-    return joblib.hash(pickled if b"cloudpickle" in pickled else call)
+    return _Hasher().hash(pickled if b"cloudpickle" in pickled else call)

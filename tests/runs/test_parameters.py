@@ -62,6 +62,14 @@ def test_every_shipped_file_fits_its_notebook(profile):
     assert profile != "full" or not any(job.values["show_examples"] for job in jobs)
 
 
+def test_commas_list_datasets_unless_they_are_in_a_files_name(tmp_path):
+    (file := tmp_path / "a,b.csv").write_text("text,label")
+    found = [
+        plan(["demo/04_aaco_svm"], {"dataset": source}, {})[0].values["dataset"] for source in ("masc,ajgt", str(file))
+    ]
+    assert found == [["masc", "ajgt"], str(file)]
+
+
 def test_a_sweep_is_every_combination_and_a_parameter_goes_only_where_it_exists():
     jobs = plan(
         ["demo/01_arabic_ga_dnn", "demo/04_aaco_svm"], {"ants": "7"}, {"seed": ["0", "1"], "generations": ["5", "6"]}

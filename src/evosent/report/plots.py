@@ -75,12 +75,8 @@ def plot_curves(
     xlabel: str = "",
     by: str = "dataset",
     log_x: bool = False,
-    published: Mapping[str, Sequence[tuple[float, float]]] | None = None,
 ) -> Figure:
-    """A share against `x`: each model's mean, in a band that holds the middle half of its runs.
-
-    `published` gives the paper's points for a model, drawn as diamonds in its colour.
-    """
+    """A share against `x`: each model's mean, in a band that holds the middle half of its runs."""
     models = list(frame["model"].unique())
     colours = dict(zip(models, sns.color_palette(n_colors=len(models)), strict=True))
     figure, all_axes = panels(list(frame[by].unique()))
@@ -95,10 +91,6 @@ def plot_curves(
             "markers": few,
         }
         sns.lineplot(rows, x=x, y=y, errorbar=("pi", 50), ax=axes, **style)
-        for model, points in (published or {}).items():
-            axes.plot(*np.transpose(points), "D", color=colours.get(model), markeredgecolor="black", clip_on=False)
-        if published:
-            axes.plot([], [], "Dk", fillstyle="none", label="published")
         axes.set(xlabel=xlabel or x, ylabel=ylabel)
         axes.yaxis.set_major_formatter(_percent_tick)
         _log_x(axes) if log_x else axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -188,7 +180,7 @@ def plot_calibration(results: Results) -> Figure:
     return _one_legend(figure)
 
 
-def _percent_tick(share: float, _: int) -> str:
+def _percent_tick(share: float, _: float) -> str:
     return f"{round(100 * share, 2):g}%"
 
 

@@ -2,7 +2,9 @@
 
 import ast
 import re
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
@@ -21,6 +23,11 @@ _TYPES = {
 _PARAMETERS_CELL = re.compile(r"^(output_dir|runs_dir): str = ", re.MULTILINE)
 _CHOICES = re.compile(r"#.*\b(?:one|any) of: ([\w-]+(?:, [\w-]+)*)")
 _INJECTED_CELL = "# Parameters\n"
+
+# nbval keeps no history in `In`, so cells are also noted as they run.
+_executed: list[str] = []
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    _shell.events.register("pre_run_cell", lambda cell: _executed.append(cell.raw_cell))
 
 __all__ = ["NonNegativeInt", "PositiveFloat", "PositiveInt", "Share", "Sources", "check_parameters", "reading_options"]
 
@@ -50,7 +57,7 @@ def validate(schema: Mapping[str, tuple[Any, Any]], values: Mapping[str, Any]) -
 
 def check_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
     """Check a running notebook's parameters, given its `globals()`, and replace each with its stated type."""
-    cells = namespace["In"]
+    cells = [*namespace["In"], *_executed]
     latest = max((at for at, cell in enumerate(cells) if _PARAMETERS_CELL.search(cell)), default=None)
     if latest is None:
         raise InputError("Run the parameters cell first.")
@@ -65,7 +72,9 @@ def check_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
 
 
 def _converted(name: str, kind: Any, value: Any) -> Any:
-    if get_origin(kind) is list and not isinstance(value, list | tuple):  # a command line gives "a,b" or one value
+    is_several = kind == Sources and isinstance(value, str) and "," in value and not Path(value).expanduser().exists()
+    if is_several or (get_origin(kind) is list and not isinstance(value, list | tuple)):
+        # A command line gives "a,b", or one value.
         value = [part.strip(" '\"") for part in str(value).strip("[]").split(",") if part.strip()]
     try:
         if isinstance(value, bool) and kind is not bool:

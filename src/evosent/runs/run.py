@@ -1,6 +1,7 @@
 """A notebook's run: it gathers the trials, tables and figures that the cells make, and saves them at the end."""
 
 import base64
+import hashlib
 import io
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -8,7 +9,6 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 from IPython.display import HTML, display, update_display
 from matplotlib.figure import Figure
@@ -51,8 +51,8 @@ class Run:
         self.parameters = check_parameters(namespace)
         settings = {name: value for name, value in self.parameters.items() if name not in _NOT_SETTINGS}
         settings |= {"notebook": notebook, "dataset": {data.name: data.fingerprint for data in datasets}}
-        self.settings = json.loads(json.dumps(settings | ({"inputs": joblib.hash(inputs)} if inputs else {})))
-        default = runs_folder() / f"{notebook}-{joblib.hash(json.dumps(self.settings, sort_keys=True))[:8]}"
+        self.settings = json.loads(json.dumps(settings | ({"inputs": _digest(inputs)} if inputs else {})))
+        default = runs_folder() / f"{notebook}-{_digest(self.settings)[:8]}"
         self.folder = Path(self.parameters["output_dir"]).expanduser() if self.parameters["output_dir"] else default
         check_free(self.folder, self.settings)
         use_workers(*(self.parameters[name] for name in ("jobs", "threads", "scheduler")))
@@ -147,3 +147,8 @@ class Run:
         for name, (figure, png) in self._figures.items():
             (folder / "figures" / f"{name}.png").write_bytes(png)
             figure.savefig(folder / "figures" / f"{name}.pdf")
+
+
+def _digest(value: Any) -> str:
+    """The same in every release, so that a folder is still known as its run's."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

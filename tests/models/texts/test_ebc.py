@@ -39,7 +39,7 @@ def test_words_seen_only_in_the_target_get_their_polarity_from_the_graph():
 
 def test_domains_with_no_word_in_common_fall_back_on_the_source():
     texts, labels = reviews(BOOKS, BOOKS)
-    model = EntropyBasedClassifier(random_state=0).fit(texts, labels, reviews(KNIVES, KNIVES)[0])
+    model = EntropyBasedClassifier(target_texts=reviews(KNIVES, KNIVES)[0], random_state=0).fit(texts, labels)
     assert model.summary_["clusters"] == 0 and model.score(texts, labels) == 1
 
 
@@ -51,11 +51,11 @@ def test_validation_rows_choose_and_are_not_learnt():
 
 def test_clones_and_saved_copies_predict_alike():
     source, (target, _) = reviews(BOOKS, SHARED), reviews(KNIVES, SHARED)
-    model = EntropyBasedClassifier(random_state=0).fit(*source, target)
+    model = EntropyBasedClassifier(target_texts=target, random_state=0).fit(*source)
     del model.history_
     saved = skops.io.dumps(model)
     for other in (
-        clone(model).fit(*source, target),
+        clone(model).fit(*source),
         pickle.loads(pickle.dumps(model)),
         skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved)),
     ):
