@@ -72,8 +72,10 @@ def gap_of_shares(gap: float, n: int) -> Estimate:
 def from_resamples(value: float, resampled: np.ndarray) -> Estimate:
     low, high = np.quantile(resampled, [ALPHA / 2, 1 - ALPHA / 2])
     rarer_side = min((resampled <= 0).sum(), (resampled >= 0).sum())
+    estimate = Estimate(float(value), low, high, float(resampled.std(ddof=1)))
     p = min(1.0, 2 * (rarer_side + 1) / (len(resampled) + 1))
-    return Estimate(float(value), low, high, float(resampled.std(ddof=1)), p=p)
+    # Beyond the last resample, counting would give a floor that Holm's adjustment could lift above ALPHA.
+    return replace(estimate, p=p if rarer_side else min(p, estimate.p_against(0)))
 
 
 def bootstrap(statistic: Callable[[np.ndarray], float], rows: np.ndarray, resamples: int = 2000) -> Estimate:

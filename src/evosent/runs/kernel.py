@@ -16,6 +16,7 @@ from jupyter_core.utils import run_sync
 
 def execute(notebook: Path, executed: Path, values: dict[str, Any]) -> Any:
     """The executed notebook, which is also written to `executed`, even if a cell fails."""
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")  # it reports tidying up after stopped workers
     # In the main thread, papermill would take Ctrl-C for itself and report only a dead kernel.
     with TemporaryDirectory() as sockets, ThreadPoolExecutor(1) as thread:
         # Sockets in a private folder cannot collide with another run's ports.
