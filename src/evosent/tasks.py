@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
@@ -73,7 +74,7 @@ def run_tasks(
             finished = ((key, function(*pending[key])) for key in batch)
         else:
             pool = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-            finished = pool(joblib.delayed(_run)(key, threads, function, *pending[key]) for key in batch)
+            finished = pool(joblib.delayed(_run)(key, threads, function, *map(_pack, pending[key])) for key in batch)
         for key, result in progress(finished, label, len(batch)):
             results[key] = remembered(key, result)
 
@@ -91,11 +92,23 @@ def run_tasks(
     return [results[key] for key in keys]
 
 
+@dataclass(slots=True)
+class _Packed:
+    """Travels inside its task. joblib would park a bare array on one Dask worker, and lose it with that worker."""
+
+    value: Any
+
+
+def _pack(argument: Any) -> Any:
+    return argument if hasattr(argument, "fingerprint") else _Packed(argument)  # `share` has sent the former to all
+
+
 def _run(key: str, threads: int | None, function: Callable[..., Any], *arguments: Any) -> tuple[str, Any]:
-    with _one_task_at_a_time, threadpool_limits(threads):
+    # A task spreads nothing further. On Dask, its subtasks would wait for ever for the turn that it holds.
+    with _one_task_at_a_time, threadpool_limits(threads), joblib.parallel_config("sequential"):
         outer = task_threads.set(threads)
         try:
-            return key, function(*arguments)
+            return key, function(*(each.value if isinstance(each, _Packed) else each for each in arguments))
         finally:
             task_threads.reset(outer)
 

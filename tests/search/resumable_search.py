@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -29,12 +30,17 @@ def log(path, line):
     return len(path.read_text().splitlines())
 
 
+def die_once(marker):
+    with suppress(FileNotFoundError):  # another worker got there first
+        marker.unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
 def objective(problem, candidate):
     count = log(problem.folder / "evaluated", candidate)
     for marker in problem.folder.glob("die-at-*"):
         if count >= int(marker.name.removeprefix("die-at-")):
-            marker.unlink(missing_ok=True)
-            os.kill(os.getpid(), signal.SIGKILL)
+            die_once(marker)
     return {"score": float(np.random.default_rng(candidate).random())}
 
 

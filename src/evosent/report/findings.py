@@ -76,5 +76,8 @@ def bullets(lines: list[str]) -> str:
 def findings_html(lines: list[str], verdicts: pd.DataFrame) -> str:
     if (verdicts["verdict"] == "not tested").all():
         return bullets(lines + verdicts["reason"].unique().tolist())
-    caption = "Scores in per cent and gaps in points, with 95% intervals."
+    caption = (
+        "Scores in per cent and gaps in points, with 95% intervals. Verdicts also allow for the number of tests, and "
+        "for the sampling error of the paper's own figure, so they can differ from what an interval alone suggests."
+    )
     return bullets(lines + verdict_counts(verdicts)) + Table(verdict_table(verdicts), caption)._repr_html_()

@@ -22,6 +22,7 @@ def use_workers(jobs: int = 0, threads: int = 1, scheduler: str = "") -> None:
         client = Client(scheduler, timeout=5)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}. Start one with 'dask scheduler'.") from error
+    client.amm.stop()  # Dask's memory manager would delete all but one worker's copy of the data
     if not client.nthreads():
         print(f"Waiting for a worker to join {scheduler}", file=sys.stderr, flush=True)
         client.wait_for_workers(1)
