@@ -31,3 +31,12 @@ def pytest_runtest_setup(item):
 
         if not all(map(is_present, ["masc", "fer2013", "amazon"])):
             pytest.skip("the public datasets are not in EVOSENT_DATA")
+    if item.get_closest_marker("pretrained"):
+        import huggingface_hub
+
+        try:
+            huggingface_hub.get_hf_file_metadata(
+                huggingface_hub.hf_hub_url(item.callspec.params["name"], "config.json")
+            )
+        except Exception as error:  # each HTTP client has errors of its own
+            pytest.skip(f"Hugging Face cannot be reached: {type(error).__name__}")

@@ -10,6 +10,7 @@ import pandas as pd
 from evosent.data.dataset import Dataset
 from evosent.evaluation.statistics import Estimate, Estimates, corrected_t, gap_of_shares, on_one_test_set, proportion
 from evosent.evaluation.trials import Trial
+from evosent.models.calibration import as_margins, calibrate
 
 Rows = Callable[[Trial], int] | None
 
@@ -63,6 +64,10 @@ class Results:
             winners.append(next(trial for trial in trials if trial.validation_scores[metric] >= enough))
         return self + (replace(won, model=name, summary=won.summary | {"chosen": won.model}) for won in winners)
 
+    def stack(self, name: str, members: Sequence[str]) -> "Results":
+        """Add the model `name`: `members` joined on validation rows, on each split where all of them ran."""
+        return self + (_stacked(name, trials) for trials in self._side_by_side(members))
+
     def score(self, model: str, metric: str = "accuracy") -> Estimates:
         return self._estimates([model], lambda trial: trial.scores[metric], metric)
 
@@ -82,11 +87,15 @@ class Results:
         self, models: Sequence[str], statistic: Callable[..., float], metric: str = "", rows: Rows = None
     ) -> Estimates:
         groups = defaultdict(list)
+        for trials in self._side_by_side(models):
+            groups[trials[0].split.key[:2]].append(trials)
+        return {key: _estimate(splits, statistic, metric, rows) for key, splits in groups.items()}
+
+    def _side_by_side(self, models: Sequence[str]) -> Iterator[list[Trial]]:
         for trial in self.only(models[0]):
             keys = [(model, *trial.split.key) for model in models]
             if all(key in self._trials for key in keys):
-                groups[trial.split.key[:2]].append([self._trials[key] for key in keys])
-        return {key: _estimate(splits, statistic, metric, rows) for key, splits in groups.items()}
+                yield [self._trials[key] for key in keys]
 
     def metrics(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -113,6 +122,16 @@ class Results:
             return pd.DataFrame(trial.identity | {"row_id": ids} | outcome)
 
         return pd.concat(map(rows, self), ignore_index=True)
+
+
+def _stacked(name: str, members: list[Trial]) -> Trial:
+    """Its `estimator` is the calibration, with which `Stack` joins the same members once they are fitted again."""
+    split, margins = members[0].split, as_margins([trial.validation_probabilities for trial in members])
+    calibration = calibrate(margins, split.data.y[split.validation], np.bincount(split.data.y[split.train]))
+    tested = calibration.probabilities(as_margins([trial.probabilities for trial in members]))
+    summary = {f"weight of {trial.model}": weight for trial, weight in zip(members, calibration.weights, strict=True)}
+    seconds = sum(trial.seconds for trial in members)
+    return Trial(name, split, tested, calibration.probabilities(margins), seconds, None, summary, calibration)
 
 
 def _estimate(splits: list[list[Trial]], statistic: Callable[..., float], metric: str, rows: Rows) -> Estimate:

@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from evosent.data.dataset import Dataset
 from evosent.data.splits import Split
 from evosent.evaluation.metrics import confusion, scores
+from evosent.models.base import seeded
 from evosent.tasks import run_tasks, share
 
 
@@ -26,7 +27,7 @@ class Trial:
     model: str
     split: Split
     probabilities: np.ndarray
-    validation_predicted: np.ndarray
+    validation_probabilities: np.ndarray
     seconds: float
     history: pd.DataFrame | None
     summary: dict[str, Any]
@@ -46,8 +47,8 @@ class Trial:
 
     @cached_property
     def validation_scores(self) -> dict[str, Any]:
-        data = self.split.data
-        return scores(confusion(data.y[self.split.validation], self.validation_predicted, len(data.classes)))
+        data, predicted = self.split.data, self.validation_probabilities.argmax(axis=1)
+        return scores(confusion(data.y[self.split.validation], predicted, len(data.classes)))
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -78,7 +79,7 @@ def compare(
             if getattr(_last_step(model), "spreads_candidates", False) == spreading
         ]
         tasks = [
-            (_seeded(models[name], split.seed), split.data, split.train, split.validation, split.test)
+            (seeded(models[name], split.seed), split.data, split.train, split.validation, split.test)
             + (name in keep and split.repeat == 0,)
             for name, split in pairs
         ]
@@ -113,7 +114,7 @@ def _fit_and_score(
     tested = _probabilities(model, data, test)
     validated = tested if np.array_equal(validation, test) else _probabilities(model, data, validation)
     history, summary = getattr(last, "history_", None), getattr(last, "summary_", {})
-    return tested, validated.argmax(axis=1), seconds, history, summary, model if keep else None
+    return tested, validated, seconds, history, summary, model if keep else None
 
 
 def _probabilities(model: Any, data: Dataset, rows: np.ndarray) -> np.ndarray:
@@ -126,9 +127,3 @@ def _probabilities(model: Any, data: Dataset, rows: np.ndarray) -> np.ndarray:
 
 def _last_step(model: Any) -> Any:
     return model[-1] if isinstance(model, Pipeline) else model
-
-
-def _seeded(model: BaseEstimator, seed: int) -> BaseEstimator:
-    """A copy whose unset seeds are the split's."""
-    unset = [name for name, value in model.get_params().items() if name.endswith("random_state") and value is None]
-    return clone(model).set_params(**dict.fromkeys(unset, seed))

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import _safe_indexing, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
@@ -52,6 +52,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not held.any():
             raise InputError("There are too few rows to hold some out for validation.")
         return _safe_indexing(X, ~held), codes[~held], _safe_indexing(X, held), codes[held]
+
+
+def seeded(model: BaseEstimator, seed: int) -> Any:
+    """A copy whose unset seeds are `seed`."""
+    unset = [name for name, value in model.get_params().items() if name.endswith("random_state") and value is None]
+    return clone(model).set_params(**dict.fromkeys(unset, seed))
 
 
 def sample_rows(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -24,6 +24,7 @@ _LIBRARIES = (
     "stopwordsiso",
     "textblob",
     "torch",
+    "transformers",
 )
 
 

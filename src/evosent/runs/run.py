@@ -72,6 +72,10 @@ class Run:
         """Add the model `name`: on each split, the best of `among` on its validation rows."""
         self.results = self.results.choose(name, among, metric, errors)
 
+    def stack(self, name: str, members: Sequence[str]) -> None:
+        """Add the model `name`: `members` weighted, calibrated and balanced on each split's validation rows."""
+        self.results = self.results.stack(name, members)
+
     def fit_on_all_rows(self, model: BaseEstimator, data: Dataset) -> BaseEstimator:
         """For use, not for scoring: no row is left to test it on."""
         rows = distinct_rows(data)

@@ -1,7 +1,7 @@
-"""A fitted model on disk, without pickle: nets as `.keras` files, and the rest through skops."""
+"""A fitted model on disk, without pickle: nets as `.keras`, encoders as safetensors, the rest through skops."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 
 from evosent.data import Dataset
 from evosent.errors import InputError
+from evosent.models.pretrained.encoder import require_transformers
 from evosent.runs.folder import read_record, write_record
 
 _TRUSTED = (
@@ -72,7 +73,7 @@ def load_model(run_folder: str | Path) -> SavedModel:
 
 
 def _without_nets(value: Any, folder: Path, saved: list[str]) -> Any:
-    """A copy in which each Keras net is the name of the file it went to, with no histories and no cache."""
+    """A copy in which each net or encoder is the name of where it went, with no histories and no cache."""
     if isinstance(value, list | tuple):
         return type(value)(_without_nets(item, folder, saved) for item in value)
     if not isinstance(value, BaseEstimator):
@@ -82,7 +83,12 @@ def _without_nets(value: Any, folder: Path, saved: list[str]) -> Any:
         if name == "net_":
             saved.append(f"net{len(saved)}.keras")
             attribute.save(folder / saved[-1])
-        vars(stripped)[name] = saved[-1] if name == "net_" else _without_nets(attribute, folder, saved)
+            stripped.net_ = saved[-1]
+        elif name == "encoder_":
+            saved.append(f"encoder{len(saved)}")
+            stripped.encoder_ = attribute.save(folder / saved[-1])
+        else:
+            vars(stripped)[name] = _without_nets(attribute, folder, saved)
     return stripped
 
 
@@ -92,9 +98,18 @@ def _restore_nets(value: Any, folder: Path) -> None:
             _restore_nets(item, folder)
     elif isinstance(value, BaseEstimator):
         _restore_nets(list(vars(value).values()), folder)
+        if "encoder_" in vars(value):
+            require_transformers()
+            value.encoder_ = replace(value.encoder_, source=str(_part(folder, value.encoder_.source)))
         if "net_" in vars(value):
             import keras
 
             import evosent.models.faces.cnn_net  # noqa: F401  (it registers our layers with Keras)
 
-            value.net_ = keras.saving.load_model(folder / Path(value.net_).name, compile=False)
+            value.net_ = keras.saving.load_model(_part(folder, value.net_), compile=False)
+
+
+def _part(folder: Path, name: str) -> Path:
+    if not (path := folder.absolute() / Path(name).name).exists():
+        raise InputError(f"{path} is missing. Copy a run's model folder whole.")
+    return path

@@ -40,15 +40,15 @@ def fit_net(
     def training() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         rows = np.fromiter(order, int, images_per_epoch)
         for batch in _even_batches(rows, batch_size):
-            inputs = _pixels(images[batch])
+            inputs = pixels(images[batch])
             yield augment(inputs, rng) if improved else inputs, tensor(codes[batch]).long()
         sample = rows[: normalisation_images(images_per_epoch)]
-        measure_normalisation(net, (_pixels(images[batch]) for batch in _even_batches(sample, batch_size)))
+        measure_normalisation(net, (pixels(images[batch]) for batch in _even_batches(sample, batch_size)))
 
     def validation() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         assert validation_images is not None
         for batch in _even_batches(np.arange(len(validation_images)), PREDICTION_BATCH):
-            yield _pixels(validation_images[batch]), tensor(validation_codes[batch]).long()
+            yield pixels(validation_images[batch]), tensor(validation_codes[batch]).long()
 
     recipe: dict[str, Any]
     if improved:
@@ -70,7 +70,7 @@ def probabilities(net: keras.Model, images: np.ndarray, *, mirrored: bool = Fals
     if mirrored:
         return (probabilities(net, images) + probabilities(net, images[:, :, ::-1])) / 2
     with torch_session(), torch.no_grad():
-        scores = [logits(net, _pixels(batch), False) for batch in _even_batches(images, PREDICTION_BATCH)]
+        scores = [logits(net, pixels(batch), False) for batch in _even_batches(images, PREDICTION_BATCH)]
         return torch.cat(scores).cpu().double().softmax(1).numpy()
 
 
@@ -85,7 +85,7 @@ def augment(images: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
     return functional.grid_sample(planes, grid, padding_mode="reflection", align_corners=False).view(images.shape)
 
 
-def _pixels(images: np.ndarray) -> torch.Tensor:
+def pixels(images: np.ndarray) -> torch.Tensor:
     return tensor(images.astype(np.float32, order="C"))[..., None]
 
 

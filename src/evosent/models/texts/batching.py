@@ -15,8 +15,8 @@ def training_batches(lengths: np.ndarray, batch_size: int, rng: np.random.Genera
     return [batches[number] for number in rng.permutation(len(batches))]
 
 
-def prediction_batches(lengths: np.ndarray) -> list[np.ndarray]:
+def prediction_batches(lengths: np.ndarray, words: int = WORDS_PER_PREDICTION) -> list[np.ndarray]:
     """Rows by length, in batches of about the same number of words, which bounds the memory."""
     order = np.argsort(lengths, kind="stable")
-    batch_of_row = np.cumsum(lengths[order]) // WORDS_PER_PREDICTION
+    batch_of_row = np.cumsum(lengths[order]) // words
     return np.split(order, np.flatnonzero(np.diff(batch_of_row)) + 1)

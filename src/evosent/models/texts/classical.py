@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
@@ -17,7 +16,7 @@ from sklearn.utils import Tags, gen_batches, get_tags
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosent.models.base import Classifier
+from evosent.models.base import Classifier, seeded
 from evosent.models.settings import require_choice, require_counts, require_fractions
 from evosent.models.svm.linear_svm import ARRAYS, stack_rows
 from evosent.models.texts.ngrams import WordTfidf
@@ -113,10 +112,9 @@ class BestSetting(Classifier):
         if refit and sparse.issparse(X):
             # The vectoriser saw the held-out texts too. A new text's unseen n-grams are dropped, so theirs must be.
             X_val = X_val @ sparse.diags((np.bincount(X.indices, minlength=X.shape[1]) > 0).astype(float))
-        seeds = {name: seed for name in self.estimator.get_params() if name.endswith("random_state")}
         accuracies: list[float] = []
         for value in self.values:
-            model = clone(self.estimator).set_params(**{self.setting: value}, **seeds).fit(X, codes)
+            model = seeded(self.estimator, seed).set_params(**{self.setting: value}).fit(X, codes)
             accuracies.append(float(model.score(X_val, val_codes)))
             if np.argmax(accuracies) == len(accuracies) - 1:
                 self.estimator_, chosen = model, value

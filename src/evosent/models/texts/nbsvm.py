@@ -6,21 +6,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
-from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 from sklearn.utils.validation import check_is_fitted
 
 from evosent.errors import InputError
+from evosent.models.calibration import calibrate
 from evosent.models.settings import require_counts, require_fractions
 from evosent.models.texts.ngrams import inverse_frequencies
 from evosent.models.texts.text_base import TextClassifier
 from evosent.models.texts.tokens import as_texts
 from evosent.models.texts.word_char_ngrams import WordCharNgrams
-
-BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 class NBLinearClassifier(TextClassifier):
@@ -54,34 +50,21 @@ class NBLinearClassifier(TextClassifier):
         X, codes, X_val, val_codes = self._split_texts(X, y, X_val, y_val, self.validation_fraction, seed)
         planes = fit_planes(self._features(X, learn=True), codes, self.penalties, seed)
         val_features = self._features(X_val)
-        margins = [margins_of(val_features, plane) for plane in planes]
+        calibrations = [calibrate([margins_of(val_features, plane)], val_codes, np.bincount(codes)) for plane in planes]
         # Calibrated loss chooses C: on a few hundred rows it is far steadier than a count of mistakes.
-        losses, calibrations = zip(*(calibrate(margin, val_codes) for margin in margins), strict=True)
+        losses = [calibration.loss for calibration in calibrations]
         best = int(np.argmin(losses))
-        self.planes_, (self.sharpness_, self.offsets_) = planes[best], calibrations[best]
-        balance, macro_f1 = self._favour_rare_classes(self._calibrated(margins[best]), val_codes, np.bincount(codes))
+        self.planes_, self.calibration_ = planes[best], calibrations[best]
         if refit:
             features = self._features(np.concatenate([X, X_val]), learn=True)
             (self.planes_,) = fit_planes(features, np.concatenate([codes, val_codes]), [self.penalties[best]], seed)
         self.history_ = pd.DataFrame({"C": self.penalties, "validation_loss": losses})
-        self.summary_ = {"C": float(self.penalties[best]), "balance": balance, "validation_macro_f1": macro_f1}
+        self.summary_ = {"C": float(self.penalties[best]), "balance": self.calibration_.balance}
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "planes_")
-        calibrated = self._calibrated(margins_of(self._features(as_texts(X)), self.planes_))
-        return tip_over(calibrated, self.class_weights_)
-
-    def _calibrated(self, margins: np.ndarray) -> np.ndarray:
-        return softmax(self.sharpness_ * margins + self.offsets_, axis=1)
-
-    def _favour_rare_classes(self, probabilities: np.ndarray, codes: np.ndarray, sizes: np.ndarray) -> tuple:
-        """Weight each class by its size to the power of minus `balance`, and return the best with its macro-F1."""
-        weights = [sizes**-balance for balance in BALANCES]
-        scores = [f1_score(codes, (probabilities * weight).argmax(axis=1), average="macro") for weight in weights]
-        best = int(np.argmax(scores))
-        self.class_weights_ = weights[best]
-        return BALANCES[best], float(scores[best])
+        return self.calibration_.probabilities([margins_of(self._features(as_texts(X)), self.planes_)])
 
     def _features(self, texts: np.ndarray, learn: bool = False) -> sparse.csr_matrix:
         """The IDF of each n-gram present, with words and characters each scaled to unit length."""
@@ -121,29 +104,3 @@ def fit_planes(features: sparse.csr_matrix, codes: np.ndarray, penalties: Sequen
 def margins_of(features: sparse.csr_matrix, planes: np.ndarray) -> np.ndarray:
     margins = (features @ planes[:-1] + planes[-1]).astype(float)
     return np.hstack([-margins, margins]) if planes.shape[1] == 1 else margins
-
-
-def calibrate(margins: np.ndarray, codes: np.ndarray) -> tuple[float, tuple[float, np.ndarray]]:
-    """Platt's scaling for any number of classes: the mean loss, and the sharpness and offsets that reach it."""
-    n_rows, n_classes = margins.shape
-    targets = (n_rows * np.eye(n_classes)[codes] + 1) / (n_rows + n_classes)  # short of certainty, as his are
-
-    def loss(settings: np.ndarray) -> float:
-        scores = log_softmax(settings[0] * margins + settings[1:], axis=1)
-        # The offsets are drawn towards 0, so that a few rows cannot move the boundary far.
-        return (10 * np.sum(settings[1:] ** 2) - np.sum(targets * scores)) / n_rows
-
-    start, bounds = np.append(1.0, np.zeros(n_classes)), [(0.1, None)] + [(None, None)] * n_classes
-    best = minimize(loss, start, bounds=bounds)
-    return float(best.fun), (float(best.x[0]), best.x[1:])
-
-
-def tip_over(probabilities: np.ndarray, class_weights: np.ndarray) -> np.ndarray:
-    """`probabilities`, changed only as far as makes the class that wins after weighting the likeliest.
-
-    It shares equally with any class above it, and then leads by a hair. Every other row stays calibrated.
-    """
-    winner = np.eye(len(class_weights), dtype=bool)[(probabilities * class_weights).argmax(axis=1)]
-    sharing = probabilities >= probabilities[winner][:, None]
-    shared = np.where(sharing, probabilities.mean(axis=1, where=sharing, keepdims=True), probabilities) + 1e-9 * winner
-    return shared / shared.sum(axis=1, keepdims=True)

@@ -1,0 +1,136 @@
+"""Load, run and fine-tune an encoder with transformers."""
+
+import hashlib
+import inspect
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers
+from torch.nn import functional
+
+from evosent.models.faces.cnn_training_net import augment, pixels
+from evosent.models.pretrained.encoder import Encoder
+from evosent.models.texts.batching import prediction_batches, training_batches
+from evosent.models.training import tensor, torch_session, train
+
+TOKENS_PER_BATCH = 2**11
+
+transformers.logging.set_verbosity_error()  # it reports the pretraining head that an encoder leaves behind
+transformers.logging.disable_progress_bar()
+
+
+def load(encoder: Encoder) -> tuple[Any, Any]:
+    """The net, and the tokenizer or image settings that go with it. Code that comes with a model is never run."""
+    with torch_session(0):  # layers that the checkpoint lacks are drawn at random
+        net = transformers.AutoModel.from_pretrained(encoder.source, dtype=torch.float32, trust_remote_code=False)
+    if (net.main_input_name == "input_ids") != (encoder.kind == "text"):
+        raise ValueError(f"it reads {net.main_input_name}.")
+    net.load_state_dict({name: torch.tensor(weight) for name, weight in encoder.tuned.items()}, strict=False)
+    if encoder.kind == "text":
+        reader = transformers.AutoTokenizer.from_pretrained(encoder.source, trust_remote_code=False)
+        reader.pad_token = reader.pad_token or reader.eos_token
+    else:
+        settings = transformers.ImageProcessingMixin.get_image_processor_dict(encoder.source)[0]
+        reader = transformers.ImageProcessingMixin(**{name: settings[name] for name in ("image_mean", "image_std")})
+    return net.get_encoder() if net.config.is_encoder_decoder else net, reader
+
+
+def weights_digest(encoder: Encoder) -> str:
+    digest = hashlib.sha256()
+    for weight in load(encoder)[0].parameters():
+        digest.update(weight.detach().contiguous().numpy())
+    return digest.hexdigest()[:16]
+
+
+class Reading:
+    """An encoder at work on some rows."""
+
+    def __init__(self, encoder: Encoder, rows: np.ndarray) -> None:
+        self.encoder, self.rows, self.device = encoder, rows, tensor([0]).device
+        self.net, self.reader = load(encoder)
+        self.net.to(self.device)
+        if encoder.kind == "text":
+            texts = [text.encode(errors="replace").decode() for text in rows]  # tokenizers refuse a lone surrogate
+            most = min(encoder.max_tokens, self.reader.model_max_length)
+            tokens = self.reader(texts, truncation=True, max_length=most)["input_ids"]
+            self.tokens = [ids or [self.reader.pad_token_id] for ids in tokens]
+            self.lengths = np.array([len(ids) for ids in self.tokens])
+        else:
+            self.lengths = np.full(len(rows), (encoder.image_side // 14) ** 2)
+
+    def vectors(self, batch: np.ndarray, rng: np.random.Generator | None = None) -> torch.Tensor:
+        """With `rng`, as in training: with dropout, and with faces mirrored and jittered."""
+        self.net.train(rng is not None)
+        # Where the processor has bfloat16 it is three times as fast. Elsewhere it is far slower.
+        native = torch.cuda.is_bf16_supported(False) if self.device.type == "cuda" else _cpu_has_bfloat16()
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=native):
+            return self._of_texts(batch) if self.encoder.kind == "text" else self._of_faces(batch, rng)
+
+    def _of_texts(self, batch: np.ndarray) -> torch.Tensor:
+        ids = {"input_ids": [self.tokens[row] for row in batch]}
+        inputs = self.reader.pad(ids, padding_side="right", return_tensors="pt").to(self.device)
+        mask = inputs["attention_mask"][..., None]
+        return (self.net(**inputs).last_hidden_state.float() * mask).sum(1) / mask.sum(1)
+
+    def _of_faces(self, batch: np.ndarray, rng: np.random.Generator | None) -> torch.Tensor:
+        faces = augment(pixels(self.rows[batch]), rng) if rng else pixels(self.rows[batch])
+        grey = functional.interpolate(faces.permute(0, 3, 1, 2) / 255, self.encoder.image_side, mode="bilinear")
+        mean, deviation = (tensor(each).view(-1, 1, 1) for each in (self.reader.image_mean, self.reader.image_std))
+        resizing = {"interpolate_pos_encoding"} & set(inspect.signature(self.net.forward).parameters)
+        states = self.net((grey - mean) / deviation, **dict.fromkeys(resizing, True)).last_hidden_state.float()
+        return states.mean((2, 3) if states.ndim == 4 else 1)
+
+
+def _cpu_has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def embed(encoder: Encoder, rows: np.ndarray) -> np.ndarray:
+    reading = Reading(encoder, rows)
+    batches = prediction_batches(reading.lengths, TOKENS_PER_BATCH)
+    with torch_session(), torch.no_grad():
+        vectors = torch.cat([reading.vectors(batch) for batch in batches]).cpu().numpy()
+    return vectors[np.argsort(np.concatenate(batches))]
+
+
+def fine_tune(
+    encoder: Encoder, rows: np.ndarray, codes: np.ndarray, epochs: int, batch_size: int, learning_rate: float, seed: int
+) -> tuple[Encoder, np.ndarray, pd.DataFrame]:
+    """The tuned encoder, its output layer with the intercept last, and a row per epoch."""
+    reading, rng = Reading(encoder, rows), np.random.default_rng(seed)
+    if encoder.kind == "text":  # most of a multilingual encoder's weights, and few words occur in the training rows
+        reading.net.get_input_embeddings().requires_grad_(False)
+    tuned = {name: weight for name, weight in reading.net.named_parameters() if weight.requires_grad}
+
+    def batches() -> Iterator[tuple[np.ndarray, torch.Tensor]]:
+        for batch in training_batches(reading.lengths, batch_size, rng):
+            yield batch, tensor(codes[batch]).long()
+
+    with torch_session(seed):
+        head = torch.nn.Linear(reading.vectors(np.arange(1)).shape[1], codes.max() + 1, device=reading.device)
+        groups = [{"params": tuned.values()}, {"params": head.parameters(), "lr": 20 * learning_rate}]  # it starts anew
+        optimizer = torch.optim.AdamW(groups, learning_rate, fused=True)
+        optimizer.register_step_pre_hook(lambda *_: _clip(list(tuned.values())))
+        steps = epochs * -(-len(rows) // batch_size)
+        history = train(
+            reading.net,
+            lambda batch, _: head(reading.vectors(batch, rng)),
+            optimizer,
+            batches,
+            None,
+            epochs=epochs,
+            schedule=transformers.get_linear_schedule_with_warmup(optimizer, steps // 10, steps),
+            loss=partial(functional.cross_entropy, label_smoothing=0.05),
+        )
+    weights = {name: weight.detach().cpu().numpy() for name, weight in tuned.items()}
+    layer = torch.vstack([head.weight.T, head.bias]).detach().cpu().numpy()
+    return replace(encoder, tuned=weights), layer, history
+
+
+def _clip(weights: list[torch.Tensor]) -> None:
+    torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
