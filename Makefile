@@ -22,7 +22,7 @@ test: .venv/ready
 
 # The peers live apart, since Keras starts slowly beside TensorFlow.
 bench: .venv-bench/ready
-	for name in genetic_mlp sequence faces colony_svm; do .venv-bench/bin/python tests/benchmarks/$$name.py || exit; done
+	for name in genetic_mlp sequence faces colony_svm interfaces; do .venv-bench/bin/python tests/benchmarks/$$name.py || exit; done
 
 publish: .venv/ready
 	$(BIN)/evosent run $(or $(ARGS),full) --out outputs/runs/full

@@ -120,3 +120,10 @@ def test_faces_are_found_in_photos_and_a_photo_without_one_says_so(face_run, tex
     assert (wall.note, pd.isna(wall.predicted)) == ("no face found", True)
     with pytest.raises(InputError, match="classifies texts"):
         predict(text_run, tmp_path / "wall.png")
+
+
+@pytest.mark.parametrize("folder", sorted((Path(__file__).parent / "format_1").iterdir()), ids=lambda path: path.name)
+def test_a_model_saved_in_format_1_still_gives_the_answers_that_it_gave(folder):
+    model, expected = load_model(folder), pd.read_csv(folder / "answers.csv")
+    rows = REVIEWS.X[:10] if model.kind == "text" else face_datasets("demo-faces")[0].X[::40]
+    pd.testing.assert_frame_equal(model.classify(rows), expected, atol=0.01)

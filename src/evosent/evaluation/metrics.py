@@ -2,8 +2,6 @@
 
 import numpy as np
 
-METRICS = ("accuracy", "precision", "recall", "f1", "macro_f1")
-
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
     """Counts with a row for each true class and a column for each predicted one."""

@@ -32,7 +32,7 @@ class Calibration:
 def calibrate(margins: Any, codes: np.ndarray, class_sizes: np.ndarray) -> Calibration:
     """Fit on validation rows. A class's weight is its size to the power of minus the balance with the best macro-F1."""
     n_models, n_rows, n_classes = np.shape(margins)
-    targets = (n_rows * np.eye(n_classes)[codes] + 1) / (n_rows + n_classes)  # short of certainty, as Platt's are
+    targets = platt_targets(codes, n_classes)
 
     def log_probabilities(settings: np.ndarray) -> np.ndarray:
         return log_softmax(np.tensordot(settings[:n_models], margins, 1) + settings[n_models:], axis=1)
@@ -48,6 +48,11 @@ def calibrate(margins: Any, codes: np.ndarray, class_sizes: np.ndarray) -> Calib
         BALANCES, key=lambda each: f1_score(codes, (probabilities * class_sizes**-each).argmax(1), average="macro")
     )
     return Calibration(best.x[:n_models], best.x[n_models:], class_sizes**-balance, balance, float(best.fun))
+
+
+def platt_targets(codes: np.ndarray, n_classes: int) -> np.ndarray:
+    """They stop short of 0 and 1, or a few rows without a mistake would make every prediction certain."""
+    return (len(codes) * np.eye(n_classes)[codes] + 1) / (len(codes) + n_classes)
 
 
 def tip_over(probabilities: np.ndarray, class_weights: np.ndarray) -> np.ndarray:

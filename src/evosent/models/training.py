@@ -48,6 +48,15 @@ def tensor(values: Any) -> torch.Tensor:
     return keras.ops.convert_to_tensor(values)
 
 
+def mixed_precision() -> torch.autocast:
+    """Products in bfloat16 where the processor has it, which is two or three times as fast. Elsewhere it is slower."""
+    device = tensor([0]).device.type
+    native = (
+        torch.cuda.is_bf16_supported(False) if device == "cuda" else torch.cpu.get_capabilities().get("avx512_bf16")
+    )
+    return torch.autocast("cuda" if device == "cuda" else "cpu", torch.bfloat16, enabled=bool(native))
+
+
 def trainable(net: keras.Model) -> list[torch.Tensor]:
     return [weight.value for weight in net.trainable_weights]
 

@@ -1,5 +1,6 @@
 """Copy finished runs into `outputs/reports`, and sum them up in Markdown that reads on a git host."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,7 @@ protocol, and *holds* under the strict one: [what the protocols and verdicts mea
 
 def publish_runs(runs_folder: Path, outputs: Path) -> list[str]:
     """Each notebook's newest run replaces its published one. Other notebooks' reports stay."""
-    newest = {run.record["notebook"]: run for run in reversed(finished_runs(runs_folder))}
+    newest = {_name(run): run for run in reversed(finished_runs(runs_folder))}
     if not newest:
         raise InputError(f"{runs_folder} holds no finished runs.")
     for run in newest.values():
@@ -26,8 +27,8 @@ def publish_runs(runs_folder: Path, outputs: Path) -> list[str]:
             raise InputError(f"{run.folder} shows rows of its data. Run it with show_examples false before publishing.")
         if not (run.folder / "report.html").exists():
             raise InputError(f"{run.folder} has no report. Make it with 'evosent run'.")
-    for notebook, run in newest.items():
-        (target := outputs / "reports" / notebook).mkdir(parents=True, exist_ok=True)
+    for stable_name, run in newest.items():
+        (target := outputs / "reports" / stable_name).mkdir(parents=True, exist_ok=True)
         for name in _PUBLISHED:
             shutil.copyfile(run.folder / name, target / name)
         shutil.copyfile(run.folder / "figures" / f"{run.record['key_figure']}.png", target / "key_figure.png")
@@ -36,15 +37,22 @@ def publish_runs(runs_folder: Path, outputs: Path) -> list[str]:
     return sorted(newest)
 
 
+def _name(run: FinishedRun) -> str:
+    """A study's name is its notebook's. A run with no claims answers for its data alone, so it is named by that too."""
+    first_dataset = re.sub(r"[^\w-]", "_", next(iter(run.record["data"])))
+    return run.record["notebook"] + ("" if len(run.read("claims")) else f".{first_dataset}")
+
+
 def summary(reports: Path) -> str:
-    return "\n".join([_INTRODUCTION, *map(_section, finished_runs(reports))])
+    runs = sorted(finished_runs(reports), key=lambda run: run.folder.name)  # a checkout keeps no dates
+    return "\n".join([_INTRODUCTION, *map(_section, runs)])
 
 
 def _section(run: FinishedRun) -> str:
     folder = f"reports/{run.folder.name}"
     files = ", ".join(f"[{name}]({folder}/{name})" for name in _PUBLISHED)
     parts = [
-        f"## {run.title}",
+        f"## {run.title}" + ("" if len(run.read("claims")) else f": {', '.join(run.record['data'])}"),
         "\n".join(f"- {line}" for line in run.findings()),
         f"![{run.title}]({folder}/key_figure.png)",
     ]

@@ -25,8 +25,8 @@ class CNNClassifier(Classifier):
 
     `recipe="paper"` trains with Adam, stops after `patience` epochs without a lower validation loss, and keeps the best
     epoch. `recipe="improved"` is ours: the improved net of `build_cnn`, mirrored and jittered images, AdamW on a
-    one-cycle schedule, label smoothing, and predictions averaged with the mirror image. It chooses nothing on
-    validation rows, so it holds none out, and it ignores `patience` and `regularised`.
+    one-cycle schedule, label smoothing, mixed precision, and predictions averaged with the mirror image.
+    It chooses nothing on validation rows, so it holds none out, and it ignores `patience` and `regularised`.
 
     `images_per_epoch` makes an epoch shorter or longer than one pass. After `fit`, `history_` has a row per epoch.
     """

@@ -1,6 +1,7 @@
 """Train a gene's net by the paper's recipe or by ours."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from torch.nn import functional
 
 from evosent.models.faces.cnn_cost import normalisation_images
 from evosent.models.faces.cnn_net import logits, measure_normalisation
-from evosent.models.training import tensor, torch_session, train, trainable
+from evosent.models.training import mixed_precision, tensor, torch_session, train, trainable
 
 PREDICTION_BATCH = 128
 WEIGHT_DECAY, LABEL_SMOOTHING = 0.05, 0.1
@@ -50,6 +51,10 @@ def fit_net(
         for batch in _even_batches(np.arange(len(validation_images)), PREDICTION_BATCH):
             yield pixels(validation_images[batch]), tensor(validation_codes[batch]).long()
 
+    def scores(inputs: torch.Tensor, learning: bool) -> torch.Tensor:
+        with mixed_precision() if improved and learning else nullcontext():
+            return logits(net, inputs, learning).float()
+
     recipe: dict[str, Any]
     if improved:
         optimizer = torch.optim.AdamW(trainable(net), learning_rate, weight_decay=WEIGHT_DECAY, fused=True)
@@ -62,7 +67,7 @@ def fit_net(
         optimizer = torch.optim.Adam(trainable(net), learning_rate, eps=keras.config.epsilon(), fused=True)
         recipe = {"keep": "loss", "patience": patience}
     checked = None if validation_images is None else validation
-    return train(net, partial(logits, net), optimizer, training, checked, epochs=epochs, **recipe)
+    return train(net, scores, optimizer, training, checked, epochs=epochs, **recipe)
 
 
 def probabilities(net: keras.Model, images: np.ndarray, *, mirrored: bool = False) -> np.ndarray:

@@ -16,7 +16,7 @@ from torch.nn import functional
 from evosent.models.faces.cnn_training_net import augment, pixels
 from evosent.models.pretrained.encoder import Encoder
 from evosent.models.texts.batching import prediction_batches, training_batches
-from evosent.models.training import tensor, torch_session, train
+from evosent.models.training import mixed_precision, tensor, torch_session, train
 
 TOKENS_PER_BATCH = 2**11
 
@@ -66,9 +66,7 @@ class Reading:
     def vectors(self, batch: np.ndarray, rng: np.random.Generator | None = None) -> torch.Tensor:
         """With `rng`, as in training: with dropout, and with faces mirrored and jittered."""
         self.net.train(rng is not None)
-        # Where the processor has bfloat16 it is three times as fast. Elsewhere it is far slower.
-        native = torch.cuda.is_bf16_supported(False) if self.device.type == "cuda" else _cpu_has_bfloat16()
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=native):
+        with mixed_precision():
             return self._of_texts(batch) if self.encoder.kind == "text" else self._of_faces(batch, rng)
 
     def _of_texts(self, batch: np.ndarray) -> torch.Tensor:
@@ -84,10 +82,6 @@ class Reading:
         resizing = {"interpolate_pos_encoding"} & set(inspect.signature(self.net.forward).parameters)
         states = self.net((grey - mean) / deviation, **dict.fromkeys(resizing, True)).last_hidden_state.float()
         return states.mean((2, 3) if states.ndim == 4 else 1)
-
-
-def _cpu_has_bfloat16() -> bool:
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def embed(encoder: Encoder, rows: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosent.errors import InputError
 from evosent.models.base import Classifier
+from evosent.models.calibration import platt_targets
 from evosent.models.settings import require_fractions
 
 ARRAYS = {"accept_sparse": "csr", "accept_large_sparse": False, "dtype": np.float64}
@@ -111,8 +112,7 @@ def error_rate(margins: np.ndarray, codes: np.ndarray) -> float:
 def best_sharpness(margins: np.ndarray, codes: np.ndarray) -> float:
     """Platt's scaling without an offset, so that the likeliest class is always the predicted one."""
     scores = by_class(margins)
-    # His targets stop short of 0 and 1, or a few rows without a mistake would make every prediction certain.
-    targets = (len(codes) * np.eye(scores.shape[1])[codes] + 1) / (len(codes) + scores.shape[1])
+    targets = platt_targets(codes, scores.shape[1])
 
     def loss(log_sharpness: float) -> float:
         return -np.sum(targets * log_softmax(np.exp(log_sharpness) * scores, axis=1))
