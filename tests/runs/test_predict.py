@@ -76,6 +76,11 @@ def test_a_saved_pipeline_answers_as_it_did(model, tmp_path):
     assert np.array_equal(loaded.estimator.predict_proba(REVIEWS.X), model.predict_proba(REVIEWS.X))
 
 
+def test_a_model_without_a_net_predicts_without_importing_torch(text_run):
+    code = f"import evosent, sys; evosent.predict({str(text_run)!r}, ['a']); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
 def test_a_model_file_with_a_foreign_function_is_not_loaded(tmp_path):
     folder = saved(NBLinearClassifier(), REVIEWS, tmp_path)
     skops.io.dump(FunctionTransformer(print), folder / "model/model.skops")

@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score
 from sklearn.utils.validation import check_is_fitted
 
 from evosent.models.base import Classifier, seeded
+from evosent.tasks import run_tasks
 
 BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
@@ -74,16 +75,26 @@ def as_margins(probabilities: Sequence[np.ndarray]) -> np.ndarray:
 class Stack(Classifier):
     """`members`, each fitted on all rows, joined by a `calibration` that `Results.stack` found on validation rows."""
 
-    def __init__(self, members: Sequence[Any], calibration: Calibration, random_state: Any = None) -> None:
+    spreads_candidates = True
+
+    def __init__(
+        self, members: Sequence[Any], calibration: Calibration, threads: int = 1, random_state: Any = None
+    ) -> None:
         self.members = members
         self.calibration = calibration
+        self.threads = threads
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         codes = self._learn_classes(y)
-        self.members_ = [seeded(member, self._seed()).fit(X, codes) for member in self.members]
+        tasks = [(seeded(member, self._seed()), X, codes) for member in self.members]
+        self.members_ = run_tasks(_fitted, tasks, label="members", threads=self.threads)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "members_")
         return self.calibration.probabilities(as_margins([member.predict_proba(X) for member in self.members_]))
+
+
+def _fitted(model: Any, X: Any, codes: np.ndarray) -> Any:
+    return model.fit(X, codes)

@@ -79,6 +79,15 @@ def metrics_table(
     )
 
 
+def ranking_table(results: Results) -> pd.DataFrame:
+    """Accuracy and macro-F1 side by side, with the number of splits behind them."""
+    table = results.metrics().groupby(["dataset", "model"], sort=False).size().rename("splits").to_frame()
+    for metric in ("macro_f1", "accuracy"):
+        scores = score_table(results, metric).set_index(["dataset", "model"])["ours, strict"]
+        table = scores.rename(metric.replace("_f1", "-F1")).to_frame().join(table)
+    return table
+
+
 def gap_table(results: Results, pairs: Sequence[tuple[str, str]], metric: str = "accuracy") -> pd.DataFrame:
     """Paired gaps in points, with p-values adjusted within this table."""
     gaps = [(pair, key, gap) for pair in pairs for key, gap in results.gap(*pair, metric).items()]

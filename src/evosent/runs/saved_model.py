@@ -1,6 +1,7 @@
 """A fitted model on disk, without pickle: nets as `.keras`, encoders as safetensors, the rest through skops."""
 
 import copy
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -43,11 +44,9 @@ class SavedModel:
 
 
 def save_model(estimator: BaseEstimator, name: str, data: Dataset, folder: Path) -> None:
-    import skops.io  # it takes seconds to import
-
     folder.mkdir()
     stripped = _without_nets(estimator, folder, [])
-    skops.io.dump(stripped, folder / "model.skops", compression=8, compresslevel=1)
+    _skops().dump(stripped, folder / "model.skops", compression=8, compresslevel=1)
     kind = "text" if data.X.ndim == 1 else "faces"
     write_record(folder / "model.json", {"model": name, "kind": kind, "classes": data.classes, "dataset": data.name})
 
@@ -57,19 +56,29 @@ def load_model(run_folder: str | Path) -> SavedModel:
     folder = Path(run_folder).expanduser()
     folder = folder if (folder / "model.json").exists() else folder / "model"
     record, path = read_record(folder / "model.json"), folder / "model.skops"
-    import skops.io
-
     try:
-        types = skops.io.get_untrusted_types(file=path)
+        types = _skops().get_untrusted_types(file=path)
         if foreign := [name for name in types if not name.startswith(_TRUSTED)]:
             raise InputError(
                 f"{path} holds types that evosent does not save, so it was not loaded: {', '.join(foreign)}"
             )
-        estimator = skops.io.load(path, trusted=types)
+        estimator = _skops().load(path, trusted=types)
     except (OSError, BadZipFile) as error:
         raise InputError(f"{path} is missing or damaged.") from error
     _restore_nets(estimator, folder)
     return SavedModel(estimator, tuple(record["classes"]), record["kind"])
+
+
+def _skops() -> Any:
+    """skops lists scikit-learn's estimators as it loads, which would import torch by way of one unrelated module."""
+    unrelated = "sklearn.externals.array_api_compat.torch"
+    sys.modules.setdefault(unrelated, None)  # type: ignore[arg-type]
+    try:
+        import skops.io
+    finally:
+        if sys.modules[unrelated] is None:
+            del sys.modules[unrelated]
+    return skops.io
 
 
 def _without_nets(value: Any, folder: Path, saved: list[str]) -> Any:
