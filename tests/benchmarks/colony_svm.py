@@ -112,17 +112,16 @@ def scale(smoke):
     n_rows, iterations = (5500, 1) if smoke else (None, 10)
     name = "amazon-large-electronics"
     harness.report(f"Both routes on {name}, one thread", beside_exact(name, 1000 if smoke else 10_000, iterations))
-    names = [f"amazon-large-{domain}" for domain in (*DOMAINS, "pooled")]
     harness.report(
         "Test accuracy beside a linear SVM, one thread. The peak includes loading and TF-IDF",
-        [harness.in_fresh_process(beside_linear, name, n_rows, iterations) for name in names[: 1 if smoke else None]],
+        [harness.in_fresh_process(beside_linear, name if smoke else "amazon-large-pooled", n_rows, iterations)],
     )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--smoke", action="store_true", help="a reduced size, to check that it runs")
-    parser.add_argument("--scale", action="store_true", help="needs amazon-large, and about a quarter of an hour")
+    parser.add_argument("--scale", action="store_true", help="needs amazon-large")
     parser.add_argument("--jobs", type=int, default=joblib.cpu_count(), help="cores for ours and for each peer")
     options = parser.parse_args()
     if options.scale:

@@ -1,6 +1,6 @@
 """The CNN-GA's speed and memory, beside the same nets on stock Keras layers.
 
-With --searches, the searches race instead, on FER2013: about a quarter of an hour for each two seeds on two cores.
+With --searches, the searches race instead, on FER2013: about eight minutes for each two seeds on two cores.
 """
 
 import argparse
@@ -137,7 +137,7 @@ def compare_searches(smoke, n_seeds):
     X, X_val, y, y_val = train_test_split(
         faces.X[rows], faces.y[rows], test_size=0.2, stratify=faces.y[rows], random_state=0
     )
-    settings = {"generations": 3, "epochs": 1, "images_per_epoch": 2000, "validation_images": 600}
+    settings = {"generations": 3, "epochs": 1, "images_per_epoch": 1024, "validation_images": 600}
     if smoke:
         settings |= {"generations": 1, "images_per_epoch": 64, "max_filter_size": 4, "max_filter_count": 8}
     races = joblib.Parallel(1 if smoke else -1)(

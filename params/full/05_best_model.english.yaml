@@ -1,0 +1,9 @@
+dataset: amazon
+repeats: 5
+encoder: intfloat/e5-small-v2
+fine_tune_epochs: 0
+epochs: 10
+batch_size: 32
+lstm_units: 64
+iterations: 4
+show_examples: false
