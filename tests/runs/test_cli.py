@@ -136,7 +136,9 @@ def test_a_sweep_with_a_failure_is_indexed_and_then_resumes_without_training(pro
 
 
 def test_ctrl_c_stops_the_batch_and_leaves_no_kernel_or_worker(project):
-    batch = subprocess.Popen([EVOSENT, "run", "mine", "-p", "trouble", "hang", "--sweep", "seed=0,1", "--jobs", "2"])
+    command = [EVOSENT, "run", "mine", "-p", "trouble", "hang", "--sweep", "seed=0,1", "--jobs", "2"]
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    batch = subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     while len(list(project.glob("*.pid"))) < 2:
         assert batch.poll() is None
         time.sleep(0.1)
