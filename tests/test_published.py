@@ -10,11 +10,22 @@ REPORTS = ROOT / "outputs/reports"
 
 
 def test_the_readmes_figures_are_the_published_ones():
-    stated = re.findall(r"^\| `([\w-]+)`.*\| ([\d.]+) \| ([\d.]+) \|$", (ROOT / "README.md").read_text("utf-8"), re.M)
-    metrics = pd.read_csv(REPORTS / "01_arabic_ga_dnn/metrics.csv").query("protocol == 'strict'")
-    f1 = metrics.groupby(["model", "dataset"])["f1"].mean().map(lambda score: f"{100 * score:.1f}")
-    assert stated
-    assert stated == [(model, f1[model, "masc"], f1[model, "ajgt"]) for model, *_ in stated]
+    readme = (ROOT / "README.md").read_text("utf-8")
+    rows = re.findall(r"^\| \[.*\]\(outputs/reports/([\w.-]+)\) \| `([\w-]+)` (.*)$", readme, re.M)
+    assert {folder for folder, *_ in rows} == {path.parent.name for path in REPORTS.glob("*/run.json")}
+    for folder, dataset, cells in rows:
+        metrics = pd.read_csv(REPORTS / folder / "metrics.csv").query("protocol == 'strict'")
+        means = metrics[metrics["dataset"] == dataset].groupby("model")["accuracy"].mean()
+        stated = re.findall(r"`([\w-]+)` ([\d.]+)", cells)
+        assert len(stated) == 3
+        assert stated == [(model, f"{100 * means[model]:.1f}") for model, _ in stated]
+
+
+def test_the_published_files_are_small_and_hold_no_local_path():
+    files = list(REPORTS.rglob("*.*"))
+    assert sum(path.stat().st_size for path in files) < 25e6
+    local = re.compile(rb"[\s\"'>](/(home|Users|root|tmp|work)/|[A-Z]:\\)")
+    assert [path for path in files if path.suffix != ".png" and local.search(path.read_bytes())] == []
 
 
 def test_the_summary_is_what_the_published_files_give():
