@@ -52,16 +52,16 @@ def require_transformers() -> None:
 def find_encoder(source: str, kind: Literal["text", "faces"], **settings: Any) -> Encoder:
     """Fetch the encoder, and check that it reads this kind of data, before anything is trained."""
     require_transformers()
-    from evosent.models.pretrained.encoder_net import weights_digest
+    from evosent.models.pretrained.encoder_net import checked_digest
 
     folder = Path(source).expanduser()
     encoder = Encoder(str(folder.absolute()) if folder.is_dir() else source, kind, **settings)
     require_counts(encoder, "max_tokens", "image_side")
+    row = encoder.rows(["a"] if kind == "text" else np.zeros((1, 48, 48), np.uint8))
     try:
-        encoder.embed(["a"] if kind == "text" else np.zeros((1, 48, 48), np.uint8))
+        return replace(encoder, version=checked_digest(encoder, row))
     except (OSError, ValueError, TypeError, KeyError, ImportError) as error:
         reason = " ".join(str(error).split())
         raise InputError(
             f"'{source}' is not a folder or a Hugging Face name of an encoder of {kind}: {reason}"
         ) from None
-    return replace(encoder, version=weights_digest(encoder))

@@ -19,6 +19,7 @@ from evosent.models.texts.batching import prediction_batches, training_batches
 from evosent.models.training import mixed_precision, tensor, torch_session, train
 
 TOKENS_PER_BATCH = 2**11
+LENGTH_SPREAD = 1.3  # narrow, since an encoder pays in full for padding
 
 transformers.logging.set_verbosity_error()  # it reports the pretraining head that an encoder leaves behind
 transformers.logging.disable_progress_bar()
@@ -40,20 +41,13 @@ def load(encoder: Encoder) -> tuple[Any, Any]:
     return net.get_encoder() if net.config.is_encoder_decoder else net, reader
 
 
-def weights_digest(encoder: Encoder) -> str:
-    digest = hashlib.sha256()
-    for weight in load(encoder)[0].parameters():
-        digest.update(weight.detach().contiguous().numpy())
-    return digest.hexdigest()[:16]
-
-
 class Reading:
     """An encoder at work on some rows."""
 
     def __init__(self, encoder: Encoder, rows: np.ndarray) -> None:
         self.encoder, self.rows, self.device = encoder, rows, tensor([0]).device
         self.net, self.reader = load(encoder)
-        self.net.to(self.device)
+        self.net.to(self.device).eval()
         if encoder.kind == "text":
             texts = [text.encode(errors="replace").decode() for text in rows]  # tokenizers refuse a lone surrogate
             most = min(encoder.max_tokens, self.reader.model_max_length)
@@ -64,8 +58,7 @@ class Reading:
             self.lengths = np.full(len(rows), (encoder.image_side // 14) ** 2)
 
     def vectors(self, batch: np.ndarray, rng: np.random.Generator | None = None) -> torch.Tensor:
-        """With `rng`, as in training: with dropout, and with faces mirrored and jittered."""
-        self.net.train(rng is not None)
+        """With `rng`, faces are mirrored and jittered. Dropout stays off: on a CPU it rules out fused attention."""
         with mixed_precision():
             return self._of_texts(batch) if self.encoder.kind == "text" else self._of_faces(batch, rng)
 
@@ -82,6 +75,16 @@ class Reading:
         resizing = {"interpolate_pos_encoding"} & set(inspect.signature(self.net.forward).parameters)
         states = self.net((grey - mean) / deviation, **dict.fromkeys(resizing, True)).last_hidden_state.float()
         return states.mean((2, 3) if states.ndim == 4 else 1)
+
+
+def checked_digest(encoder: Encoder, row: np.ndarray) -> str:
+    """A digest of the weights, once they have read `row`."""
+    reading, digest = Reading(encoder, row), hashlib.sha256()
+    with torch_session(), torch.no_grad():
+        reading.vectors(np.arange(1))
+    for weight in reading.net.parameters():
+        digest.update(weight.detach().cpu().contiguous().numpy())
+    return digest.hexdigest()[:16]
 
 
 def embed(encoder: Encoder, rows: np.ndarray) -> np.ndarray:
@@ -102,7 +105,7 @@ def fine_tune(
     tuned = {name: weight for name, weight in reading.net.named_parameters() if weight.requires_grad}
 
     def batches() -> Iterator[tuple[np.ndarray, torch.Tensor]]:
-        for batch in training_batches(reading.lengths, batch_size, rng):
+        for batch in training_batches(reading.lengths, batch_size, rng, LENGTH_SPREAD):
             yield batch, tensor(codes[batch]).long()
 
     with torch_session(seed):

@@ -8,9 +8,11 @@ LENGTH_SPREAD = 4.0
 WORDS_PER_PREDICTION = 2**14
 
 
-def training_batches(lengths: np.ndarray, batch_size: int, rng: np.random.Generator) -> list[np.ndarray]:
+def training_batches(
+    lengths: np.ndarray, batch_size: int, rng: np.random.Generator, spread: float = LENGTH_SPREAD
+) -> list[np.ndarray]:
     """One epoch's rows, in shuffled batches. The longest texts get the batch that is not full."""
-    order = np.argsort(lengths * LENGTH_SPREAD ** rng.random(len(lengths)), kind="stable")
+    order = np.argsort(lengths * spread ** rng.random(len(lengths)), kind="stable")
     batches = np.split(order, range(batch_size, len(order), batch_size))
     return [batches[number] for number in rng.permutation(len(batches))]
 
