@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import math
+import re
 import tarfile
 import zipfile
 import zlib
@@ -35,6 +36,11 @@ def decode(raw: bytes, encoding: str = "") -> tuple[str, str]:
     if match is None:
         raise InputError("The encoding was not recognised. If this is text, set `encoding`, for example to utf-8.")
     return str(match), match.encoding.replace("_", "-")
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines with their ends. `splitlines` also breaks at separators in a text, and `StringIO` quadruples it."""
+    return re.findall(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n", text)
 
 
 @contextmanager

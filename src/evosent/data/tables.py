@@ -6,14 +6,14 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from io import BytesIO, StringIO
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from evosent.data.columns import SAMPLE, filled, find_header, is_text_name, named_header
-from evosent.data.files import check_size, decode, reading, unpack
+from evosent.data.files import check_size, decode, reading, split_lines, unpack
 from evosent.data.labels import fold
 from evosent.errors import InputError, suggest
 
@@ -40,6 +40,7 @@ def read_table(path: str | Path, *, sheet: str = "", encoding: str = "", names: 
             table, read_as = _below_header(dict(enumerate(rows, 1)), names), f"sheet '{sheet}'"
         else:
             text, read_as = decode(raw, encoding) if raw else ("", "")
+            del raw
             if text.count("\0") > len(text) / 500 + 1:
                 raise InputError("It is not plain text. Save it as CSV or .xlsx, or set `encoding`.")
             is_json = suffix in (".json", ".jsonl", ".ndjson")
@@ -71,13 +72,12 @@ def _sheet(raw: bytes, wanted: str, columns: int) -> tuple[list[list], str]:
 
 
 def _json(text: str) -> pd.DataFrame:
-    records = []
-    lines = [text] if text.lstrip().startswith("[") else StringIO(text, newline="")
-    for number, line in enumerate(lines, 1):
+    records, is_array = [], text.lstrip().startswith("[")
+    for number, line in enumerate([text] if is_array else split_lines(text), 1):
         try:
             value = json.loads(line) if line.strip() else []
         except json.JSONDecodeError as error:
-            place = number if isinstance(lines, StringIO) else error.lineno
+            place = error.lineno if is_array else number
             raise InputError(f"Line {place} is not valid JSON ({error.msg}). Write one object on each line.") from error
         records += value if isinstance(value, list) else [value]
     if not all(isinstance(record, dict) for record in records):
@@ -87,7 +87,7 @@ def _json(text: str) -> pd.DataFrame:
 
 def _delimited(text: str, names: tuple[str, ...]) -> dict[int, list]:
     """The rows by line number."""
-    lines = StringIO(text, newline="").readlines()
+    lines = split_lines(text)
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
 
     # General sniffers take the commas in long reviews for delimiters. Ours needs a header, or rows of one width.

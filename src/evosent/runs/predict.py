@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +12,7 @@ import xlsxwriter
 
 from evosent.data import IMAGE_SUFFIXES, decode, find_text_column, read_table
 from evosent.data.fer import parse_pixels
+from evosent.data.files import split_lines
 from evosent.errors import InputError
 from evosent.progress import progress
 from evosent.report.display import spreadsheet_csv
@@ -87,8 +87,8 @@ def _table(path: Path | None, source: Any, sheet: str, encoding: str) -> pd.Data
         table = source if isinstance(source, pd.DataFrame) else pd.DataFrame({"text": source})
     elif str(path) == "-" or (path.suffix.lower() == ".txt" and path.is_file()):
         raw = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-        lines = StringIO(decode(raw, encoding)[0] if raw else "", newline=None)
-        table = pd.DataFrame({"text": [line.removesuffix("\n") for line in lines]})
+        lines = split_lines(decode(raw, encoding)[0] if raw else "")
+        table = pd.DataFrame({"text": [line.rstrip("\r\n") for line in lines]})
     else:
         table = read_table(path, sheet=sheet, encoding=encoding)
     if table.empty:
