@@ -1,9 +1,7 @@
-dataset: [masc, ajgt, hotels-semeval, labr-5class]
+dataset: [masc, ajgt, hotels-semeval]
 repeats: 5
-encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-max_tokens: 128  # what this encoder was trained on
+encoder: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
 fine_tune_epochs: 2
-fine_tune_rate: 1.0e-4
 population_size: 200
 generations: 400
 epochs: 10

@@ -1,0 +1,11 @@
+dataset: labr-5class
+repeats: 5
+encoder: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
+fine_tune_epochs: 0  # an epoch costs 20 minutes of a core, and the refit as much again
+population_size: 200
+generations: 400
+epochs: 10
+batch_size: 32
+lstm_units: 64
+iterations: 4
+show_examples: false
