@@ -1,11 +1,13 @@
 """Pure tasks on shared data: seeded, remembered on disk, and spread over cores or a cluster."""
 
 import hashlib
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import cloudpickle
@@ -15,7 +17,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.hashing import NumpyHasher
 from joblib.parallel import get_active_backend
 from sklearn.utils.validation import check_memory
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from evosent.progress import progress
 
@@ -105,12 +107,22 @@ def _pack(argument: Any) -> Any:
 
 def _run(key: str, threads: int | None, function: Callable[..., Any], *arguments: Any) -> tuple[str, Any]:
     # A task spreads nothing further. On Dask, its subtasks would wait for ever for the turn that it holds.
-    with _one_task_at_a_time, threadpool_limits(threads), joblib.parallel_config("sequential"):
+    with (
+        _one_task_at_a_time,
+        _thread_pools(len(sys.modules)).limit(limits=threads),
+        joblib.parallel_config("sequential"),
+    ):
         outer = task_threads.set(threads)
         try:
             return key, function(*(each.value if isinstance(each, _Packed) else each for each in arguments))
         finally:
             task_threads.reset(outer)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Finding them takes a sixth as long as scoring an SVM, so it is done again only after an import."""
+    return ThreadpoolController()
 
 
 def _remembered(key: str, result: Any = None) -> Any:

@@ -31,7 +31,7 @@ def headlines(results: Results, claims: Claims, model: str) -> list[str]:
         if chosen := Counter(trial.summary["chosen"] for trial in strict.only(model) if "chosen" in trial.summary):
             line += f" Validation rows chose {', '.join(f'{name} on {count}' for name, count in chosen.items())}."
         top = max((name for name in scores if splits[name] >= splits[model]), key=lambda name: scores[name].value)
-        is_news = scores[top].value > ours.value and top != "linear"
+        is_news = percent(scores[top].value) != percent(ours.value) and top != "linear"
         lines.append(line + f" Highest mean: {top}, {percent(scores[top].value)}." * is_news)
     return lines
 

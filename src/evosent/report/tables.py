@@ -19,8 +19,8 @@ PaperScores = Mapping[str, float | Mapping[str, float]]
 def percent(value: float, low: float = np.nan, high: float = np.nan) -> str:
     if np.isnan(value):
         return ""
-    interval = "" if np.isnan(low) else f" ({100 * low:.1f} to {100 * high:.1f})"
-    return f"{100 * value:.1f}{interval}".replace("-", "−")
+    interval = "" if np.isnan(low) else f" ({100 * low:z.1f} to {100 * high:z.1f})"
+    return f"{100 * value:z.1f}{interval}".replace("-", "−")
 
 
 def data_table(datasets: Sequence[Dataset]) -> pd.DataFrame:
