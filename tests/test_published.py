@@ -2,6 +2,7 @@ import re
 
 import pandas as pd
 
+from evosent.runs.overview import comparisons, finished_runs
 from evosent.runs.plan import shipped_project
 from evosent.runs.publish import summary
 
@@ -26,6 +27,11 @@ def test_the_published_files_are_small_and_hold_no_local_path():
     assert sum(path.stat().st_size for path in files) < 25e6
     local = re.compile(rb"[\s\"'>](/(home|Users|root|tmp|work)/|[A-Z]:\\)")
     assert [path for path in files if path.suffix != ".png" and local.search(path.read_bytes())] == []
+
+
+def test_runs_with_other_settings_on_other_data_are_not_compared():
+    runs = [run for run in finished_runs(REPORTS) if run.record["notebook"] == "05_best_model"]
+    assert len(runs) > 1 and comparisons(runs) == []
 
 
 def test_the_summary_is_what_the_published_files_give():

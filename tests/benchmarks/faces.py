@@ -1,6 +1,6 @@
 """The CNN-GA's speed and memory, beside the same nets on stock Keras layers.
 
-With --searches, the searches race instead, on FER2013: about eight minutes for each two seeds on two cores.
+With --searches, the searches race instead, on FER2013: about ten minutes for each two seeds on two cores.
 """
 
 import argparse

@@ -94,6 +94,8 @@ def comparisons(runs: Sequence[FinishedRun]) -> list[Table]:
                 means = scores.groupby("model")["accuracy"].mean().map(percent).to_dict()
                 rows.append({"run": run.folder.name, "dataset": dataset} | values | means)
         table = pd.DataFrame(rows).sort_values(["dataset", *differing])
+        if table["dataset"].is_unique and not differing.empty:  # other settings on other data compare nothing
+            continue
         tables.append(Table(table, f"{title}: mean strict accuracy (%)", {run.folder.name: run.link for run in same}))
     return tables
 
