@@ -21,8 +21,9 @@ test: .venv/ready
 	$(BIN)/pytest -q
 
 # The peers live apart, since Keras starts slowly beside TensorFlow.
-bench: .venv-bench/ready
-	for name in genetic_mlp sequence faces colony_svm interfaces; do .venv-bench/bin/python tests/benchmarks/$$name.py || exit; done
+bench: .venv/ready .venv-bench/ready
+	for name in genetic_mlp sequence faces colony_svm; do .venv-bench/bin/python tests/benchmarks/$$name.py || exit; done
+	$(BIN)/python tests/benchmarks/interfaces.py
 
 publish: .venv/ready
 	$(BIN)/evosent run $(or $(ARGS),full) --out outputs/runs/full

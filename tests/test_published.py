@@ -23,7 +23,7 @@ def test_the_readmes_figures_are_the_published_ones():
 
 
 def test_the_published_files_are_small_and_hold_no_local_path():
-    files = list(REPORTS.rglob("*.*"))
+    files = [path for path in REPORTS.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 25e6
     local = re.compile(rb"[\s\"'>](/(home|Users|root|tmp|work)/|[A-Z]:\\)")
     assert [path for path in files if path.suffix != ".png" and local.search(path.read_bytes())] == []
