@@ -2,7 +2,7 @@ dataset: amazon
 repeats: 5
 encoder: intfloat/e5-base-v2
 max_tokens: 512
-fine_tune_epochs: 0  # an epoch costs 7 minutes of a core in each domain
+fine_tune_epochs: 0  # to keep the run short
 epochs: 10
 batch_size: 32
 lstm_units: 64

@@ -1,7 +1,7 @@
 dataset: labr-5class
 repeats: 5
 encoder: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
-fine_tune_epochs: 0  # an epoch costs 20 minutes of a core, and the refit as much again
+fine_tune_epochs: 0  # to keep the run short
 population_size: 200
 generations: 400
 epochs: 10
