@@ -68,3 +68,9 @@ def test_only_code_that_computes_names_the_cache(edited, retrains, tmp_path):
     with (copy / edited).open("a") as file:
         file.write("\n# edited")
     assert (code_hash(copy) != code_hash()) == retrains
+
+
+def test_records_are_written_in_format_2_and_read_in_both(tmp_path):
+    (tmp_path / "old.json").write_text(json.dumps({"format_version": 1}))
+    save(tmp_path, 0)
+    assert [read_record(tmp_path / name)["format_version"] for name in ("old.json", "run.json")] == [1, 2]

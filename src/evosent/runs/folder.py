@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from evosent.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _STAGING = ".saving"
 _SAVED = ("metrics.csv", "claims.csv", "predictions.csv", "choices.csv", "histories", "tables", "figures", "model")
 
@@ -30,8 +30,8 @@ def read_record(path: Path) -> dict[str, Any]:
         found = record["format_version"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is missing or damaged, so its folder is not a finished evosent run.") from error
-    if found != FORMAT_VERSION:
-        raise InputError(f"{path} has format {found}, and this release reads format {FORMAT_VERSION}. Upgrade evosent.")
+    if found not in range(1, FORMAT_VERSION + 1):
+        raise InputError(f"{path} has format {found}, and this release reads up to {FORMAT_VERSION}. Upgrade evosent.")
     return record
 
 
