@@ -12,6 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 Origin = Literal["demo", "public", "user"]
+Label = str | int | float | bool
+FEWEST_ROWS_A_CLASS = 10  # so that the training, validation and test parts can each hold every class
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,7 @@ class Dataset:
     """`X` holds strings or 48×48 uint8 images, and `y` codes into `classes`, of which the last is the positive one.
 
     `ids` are the rows' positions in the source, and `left_out` counts the source's other rows by reason.
+    `typed_classes` is for a source whose labels are not words: see `class_values`.
     """
 
     name: str
@@ -29,9 +32,15 @@ class Dataset:
     origin: Origin
     left_out: dict[str, int]
     note: str
+    typed_classes: tuple[Label, ...] = ()
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def class_values(self) -> tuple[Label, ...]:
+        """The classes in the labels' own type, where `classes` are their names: -1 and 1 for "-1" and "1"."""
+        return self.typed_classes or self.classes
 
     @cached_property
     def fingerprint(self) -> str:

@@ -39,6 +39,7 @@ def text_datasets(
     sheet: str = "",
     encoding: str = "",
     positive_label: str = "",
+    labels: str = "",
 ) -> list[Dataset]:
     """A dataset for each source. The column, sheet, encoding and label options apply to users' own data only."""
     datasets = []
