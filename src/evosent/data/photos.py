@@ -20,7 +20,7 @@ ALREADY_CROPPED = 2 * SIDE  # an image this small has no room for more than the 
 BOX = ["left", "top", "right", "bottom"]
 
 
-def faces_in_photos(path: Path) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+def faces_in_photos(path: Path, cropped: bool = False) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
     """Batches of rows and their faces: a row for each face, and a row with a `note` for a photo without one."""
     if not path.exists():
         raise InputError(f"There is no file '{path}'.")
@@ -31,7 +31,7 @@ def faces_in_photos(path: Path) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
         rows, faces = [], []
         for photo in photos[start : start + PHOTOS_AT_ONCE]:
             image, name = open_grey(photo), photo.relative_to(path if path.is_dir() else path.parent).as_posix()
-            boxes = face_boxes(image)
+            boxes = [(0, 0, *image.size)] if cropped else face_boxes(image)
             rows += [{"file": name, **dict(zip(BOX, box, strict=True)), "note": ""} for box in boxes]
             rows += [] if boxes else [{"file": name, "note": "no face found"}]
             faces += [to_face(image.crop(box)) for box in boxes]
