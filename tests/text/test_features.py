@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from evosent import ArabicFeatures, InputError
 from evosent.text.cleansing import ga_dnn_cleanser
-from evosent.text.lexicon import word_list
+from evosent.text.wordlists import polar_terms
 
 
 def features(text, **settings):
@@ -59,6 +59,41 @@ def test_negation_ends_with_its_window_its_sentence_or_a_shifter(text, window, n
     assert (found["F11"], found["F7"]) == (negated, -1 if negated else 1)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "الأكل ماعجبني",
+        "لاأنصح به",
+        "الأكل ما عجبنيش",
+        "معجبنيش",
+        "ما يشتغلش",
+        "مش حلو وغالي",
+        "ما أسوأها",
+        "ما أنصح به",
+    ],
+)
+def test_a_last_sentence_is_negative(text):
+    assert features(text)["F7"] == -1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("مش غالي، لذيذ", "مش غالي ولذيذ", "لا, ممتاز", "مش وسخة", "ما وجدت مشكلة", "ممممتاز مؤخرا"),
+        *("الفندق بدون شك ممتاز", "لا شك أنه رائع", "ما زال ممتازا", "مش بس حلو", "أكثر ما أعجبني"),
+        *("ما ألذ الأكل", "ما أحلاها", "ماأطيبه"),
+    ],
+)
+def test_a_last_sentence_is_positive(text):
+    assert features(text)["F7"] == 1
+
+
+@pytest.mark.parametrize(("typed", "plain"), [("ممتاز‼️", "ممتاز!!"), ("حلو⁉️ سيء… ：）", "حلو!? سيء... :)")])
+def test_other_forms_of_punctuation_count_as_the_usual_ones(typed, plain):
+    assert features(typed) == features(plain)
+    assert features(typed)["F18"] > 0
+
+
 @pytest.mark.parametrize("word", ["ممتاز", "وممتازة", "الممتازين", "بالممتاز", "للممتاز", "فممتازات"])
 def test_look_ups_see_through_clitics_and_suffixes(word):
     assert features(word)["F2"] == 1
@@ -98,7 +133,12 @@ def test_groups_select_columns_and_survive_a_clone():
         ArabicFeatures(groups=("structure",)).transform(["حلو"])
 
 
-@pytest.mark.parametrize("X", ["حلو", pd.DataFrame({"text": ["حلو"]}), [None]])
+def test_a_table_of_one_column_is_a_column_of_texts():
+    table = pd.DataFrame({"text": ["حلو", "مش حلو"]})
+    np.testing.assert_array_equal(ArabicFeatures().transform(table), ArabicFeatures().transform(table["text"]))
+
+
+@pytest.mark.parametrize("X", ["حلو", pd.DataFrame({"text": ["حلو"], "title": ["حلو"]}), [None]])
 def test_anything_but_a_column_of_texts_is_refused(X):
     with pytest.raises(InputError):
         ArabicFeatures().transform(X)
@@ -116,7 +156,7 @@ def test_shares_of_words_stay_between_zero_and_one(words):
 
 def test_the_polar_lists_are_large_and_disjoint():
     positive, negative = (
-        {tuple(ga_dnn_cleanser()(term)) for term in word_list(name)} for name in ("positive", "negative")
+        {tuple(ga_dnn_cleanser()(term)) for term in polar_terms(name)} for name in ("positive", "negative")
     )
     assert not positive & negative
     assert len(positive | negative) >= 1500

@@ -1,1 +1,1 @@
-"""Arabic cleansing, word lists and the twenty features."""
+"""From texts to words, the word lists, and the twenty features."""

@@ -12,7 +12,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from evosent.errors import InputError, suggest
-from evosent.text.lexicon import Lexicon, word_list
+from evosent.text.characters import plain_characters
+from evosent.text.cleansing import as_texts
+from evosent.text.lexicon import Lexicon
+from evosent.text.wordlists import word_list
 
 # Name: (group, what is counted, the feature whose raw count divides it)
 FEATURES = {
@@ -48,14 +51,15 @@ _COUNTED_AS = {
 }
 _POLARITY = {"positive": 1, "negative": -1}
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+")
-_SENTENCE_END = re.compile(r"[!?؟…۔\r\n]|\.(?!\d)")
+_SENTENCE_END = re.compile(r"[!?؟۔\r\n]|\.(?!\d)")
+_CLAUSE_END = re.compile(r"[,،;؛:](?!\d)|[()•—–]|\s-\s")
 
 
 class ArabicFeatures(TransformerMixin, BaseEstimator):
     """Raw reviews to the paper's features. It learns nothing from the rows.
 
-    `lexicon` maps more terms to 1 or -1. A negator covers the next `negation_window` words, up to a shifter or the end
-    of its sentence. `groups` keeps some of the three groups of features.
+    `lexicon` maps more terms to 1 or -1. A negator covers the next `negation_window` words, up to a shifter, an "and"
+    or the end of its clause. `groups` keeps some of the three groups of features.
     """
 
     def __init__(
@@ -65,19 +69,17 @@ class ArabicFeatures(TransformerMixin, BaseEstimator):
         self.negation_window = negation_window
         self.groups = groups
 
-    def fit(self, X: Iterable[str], y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None) -> Self:
         return self
 
-    def transform(self, X: Iterable[str]) -> np.ndarray:
-        if isinstance(X, str | pd.DataFrame):
-            raise InputError(f"Expected a list or column of texts, not one {type(X).__name__}.")
+    def transform(self, X: Any) -> np.ndarray:
         lexicon, names = self._lexicon(), self.get_feature_names_out()
-        rows = [_values(*_read(text, lexicon, self.negation_window), names) for text in X]
+        rows = [_values(*_read(text, lexicon, self.negation_window), names) for text in as_texts(X)]
         return np.array(rows, dtype=float).reshape(-1, len(names))
 
     def explain(self, text: str) -> pd.DataFrame:
         """Each feature's value for one review, beside the words that fired it."""
-        fired, last_polarity = _read(text, self._lexicon(), self.negation_window)
+        fired, last_polarity = _read(as_texts([text])[0], self._lexicon(), self.negation_window)
         names = self.get_feature_names_out()
         table = pd.DataFrame([FEATURES[name][1:] for name in names], names, ["counts", "divided by"]).fillna("")
         shown = [" · ".join(fired[name]) if name not in ("F19", "F20") else "" for name in names]
@@ -110,14 +112,13 @@ def _emoticons() -> tuple[re.Pattern, dict[str, str]]:
     typed = "|".join(re.escape(face) for face in sorted(feature, key=len, reverse=True) if len(face) > 1)
     emoji = "".join(face for face in feature if len(face) == 1)
     # Beside a Latin letter or a digit, as in "(5:)" or ":Data", the same signs are not a face.
-    return re.compile(f"[{emoji}]|(?<![A-Za-z0-9])(?:{typed})(?![A-Za-z0-9])"), feature
+    faces = f"[{emoji}]|(?<![A-Za-z0-9])(?:{typed})(?![A-Za-z0-9])"
+    return re.compile(f"(?![ء-ي ])(?:{faces})"), feature  # passing over Arabic letters first is much faster
 
 
 def _read(text: str, lexicon: Lexicon, window: int) -> tuple[dict[str, list[str]], int]:
     """What fired each feature, and the summed polarity of the last sentence."""
-    if not isinstance(text, str):
-        raise InputError(f"Expected a text, but got {text!r}.")
-    text = _ADDRESS.sub(" ", text)
+    text = plain_characters(_ADDRESS.sub(" ", text))
     fired: dict[str, list[str]] = defaultdict(list)
     pattern, feature_of = _emoticons()
     for face in pattern.findall(text):
@@ -125,18 +126,23 @@ def _read(text: str, lexicon: Lexicon, window: int) -> tuple[dict[str, list[str]
     fired["F17"], fired["F18"] = re.findall("[?؟]", text), re.findall("!", text)
     polarity = 0
     for sentence in _SENTENCE_END.split(text):
-        if words := lexicon.tokens(sentence):
-            fired["F19"] += words
+        clauses = [words for clause in _CLAUSE_END.split(sentence) if (words := lexicon.tokens(clause))]
+        if clauses:
             fired["F20"].append(sentence)
-            polarity = _read_sentence(words, lexicon, window, fired)
+            fired["F7"] = []
+            polarity = sum(_read_clause(words, lexicon, window, fired) for words in clauses)
     return fired, polarity
 
 
-def _read_sentence(words: list[str], lexicon: Lexicon, window: int, fired: dict[str, list[str]]) -> int:
+def _read_clause(words: list[str], lexicon: Lexicon, window: int, fired: dict[str, list[str]]) -> int:
+    fired["F19"] += words
     roles = [lexicon.role(word) for word in words]
-    fired["F7"], total, negated_until, at = [], 0, -1, 0
+    total, negated_until, at = 0, -1, 0
     while at < len(words):
         role, length = lexicon.phrase_at(words, at) or (roles[at], 1)
+        # Negation ends at a shifter, at "and", and at a phrase that opens with a negator of its own.
+        if at <= negated_until and (roles[at] in ("negator", "shifter") or lexicon.starts_with_and(words[at])):
+            negated_until = -1
         term, negated = " ".join(words[at : at + length]), at <= negated_until
         if polarity := _POLARITY.get(role, 0) * (-1 if negated else 1):
             total += polarity
@@ -145,7 +151,7 @@ def _read_sentence(words: list[str], lexicon: Lexicon, window: int, fired: dict[
             fired["F5" if polarity > 0 else "F6"].append(term)
         elif role == "modifier":
             # An Arabic modifier usually follows its word, so the word before it has the first claim.
-            beside = [near for near in roles[max(at - 1, 0) : at + 2] if near in _POLARITY]
+            beside = [near for near in roles[max(at - 1, 0) : at + length + 1] if near in _POLARITY]
             if beside:
                 fired["F14" if beside[0] == "positive" else "F15"].append(term)
         else:
@@ -154,8 +160,8 @@ def _read_sentence(words: list[str], lexicon: Lexicon, window: int, fired: dict[
                 fired["F1"].append(term)
             if polarity and negated:
                 fired["F11" if role == "positive" else "F12"].append(term)
-            if role in ("negator", "shifter"):
-                negated_until = at + window if role == "negator" else -1
+            if role == "negator":
+                negated_until = at + window
         at += length
     return total
 

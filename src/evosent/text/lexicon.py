@@ -1,34 +1,15 @@
 """The project's word lists, spelled as the text will be, and the look-up that sees through affixes."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
-from importlib.resources import files
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Literal
 
-import stopwordsiso
-
-from evosent.text.cleansing import Cleanser, ga_dnn_cleanser
-
-
-@cache
-def word_list(name: str) -> tuple[str, ...]:
-    text = (files("evosent.text") / "wordlists" / f"{name}.txt").read_text(encoding="utf-8")
-    lines = [line for line in text.splitlines() if not line.startswith("# ")]
-    entries = lines if name.endswith("emoticons") else re.split("[,،]", ",".join(lines))
-    return tuple(entry.strip() for entry in entries if entry.strip())
-
-
-def stop_words(cleanser: Cleanser, keep_negators: bool) -> frozenset[str]:
-    kept = word_list("negators") + word_list("shifters") if keep_negators else ()
-    return frozenset(map(cleanser.spell, stopwordsiso.stopwords("ar"))) - frozenset(map(cleanser.spell, kept))
-
+from evosent.text.cleansing import ga_dnn_cleanser, stop_words
+from evosent.text.spelling import PREFIXES, stems
+from evosent.text.wordlists import polar_terms, word_list
 
 Role = Literal["positive", "negative", "neutral", "negator", "shifter", "modifier", "stop word"]
-
-_PREFIXES = [c + p for c in ("", "و", "ف") for p in ("", "ال", "ب", "ل", "بال", "لل")]
-_SUFFIXES = ["", "ه", "ا", "ي", "ك", "ها", "هم", "كم", "نا", "ين", "ون", "ات", "وا", "يه"]
-_SHORTEST_STEM = 3
 _ARTICLE = re.compile("^ال(?=...)")
 
 
@@ -38,13 +19,14 @@ class Lexicon:
     def __init__(self, extra: Mapping[str, int] | None = None) -> None:
         cleanser = ga_dnn_cleanser()
         self.corrections = dict(cleanser.spell(entry).split(">") for entry in word_list("misspellings"))
-        self.cleanser = cleanser
+        self.cleanser = lru_cache(maxsize=2**18)(cleanser)
         self.words: dict[str, Role] = dict.fromkeys(stop_words(cleanser, keep_negators=True), "stop word")
         self.phrases: dict[tuple[str, ...], Role] = {}
         listed: list[tuple[Role, Iterable[str]]] = [
             ("neutral", word_list("neutral")),
-            ("positive", word_list("positive")),
-            ("negative", word_list("negative")),
+            ("stop word", word_list("not_negations")),
+            ("positive", polar_terms("positive") + _exclamations("positive")),
+            ("negative", polar_terms("negative") + _exclamations("negative")),
             ("positive", [term for term, polarity in (extra or {}).items() if polarity > 0]),
             ("negative", [term for term, polarity in (extra or {}).items() if polarity < 0]),
             ("modifier", word_list("modifiers")),
@@ -64,7 +46,7 @@ class Lexicon:
         self._phrase_starts = cache(self._starts)
 
     def tokens(self, text: str) -> list[str]:
-        return [self.corrections.get(word, word) for word in self.cleanser(text)]
+        return [self.corrections.get(word, word) for piece in text.split() for word in self.cleanser(piece)]
 
     def phrase_at(self, words: Sequence[str], start: int) -> tuple[Role, int] | None:
         """The role and length of the longest phrase that begins at `words[start]`."""
@@ -76,24 +58,28 @@ class Lexicon:
         return None
 
     def _starts(self, word: str) -> list[str]:
-        bare = (word.removeprefix(prefix) for prefix in _PREFIXES if word.startswith(prefix))
+        bare = (word.removeprefix(prefix) for prefix in PREFIXES if word.startswith(prefix))
         return [first for first in bare if first in self.longest_phrase]
 
+    def starts_with_and(self, word: str) -> bool:
+        """Whether a word is the conjunction و, or a listed word with that conjunction attached."""
+        return word == "و" or (word[0] == "و" and word not in self.words and self._listed_role(word[1:]) is not None)
+
     def _role(self, word: str) -> Role:
+        return self._listed_role(word) or "neutral"
+
+    def _listed_role(self, word: str) -> Role | None:
         if word in self.words:
             return self.words[word]
-        for stem in sorted(_stems(word), key=len, reverse=True):
+        for stem in sorted(stems(word), key=len, reverse=True):
             # Negators and shifters are short, and stripping would find them inside other words.
             if (role := self.words.get(stem)) and role not in ("negator", "shifter"):
                 return role
-        return "neutral"
+        return None
 
 
-def _stems(word: str) -> Iterator[str]:
-    suffixes = [suffix for suffix in _SUFFIXES if word.endswith(suffix)]
-    for prefix in filter(word.startswith, _PREFIXES):
-        for suffix in suffixes:
-            if len(stem := word[len(prefix) : len(word) - len(suffix)]) >= _SHORTEST_STEM:
-                yield stem
-                if suffix and stem.endswith("ت"):  # a final ة is written ت before a suffix
-                    yield stem[:-1] + "ه"
+def _exclamations(polarity: str) -> tuple[str, ...]:
+    """Before an elative, ما exclaims and does not negate: ما أحلى is "how lovely", and ما أحلاها "how lovely it is"."""
+    elatives, pronouns = word_list(f"{polarity}_elatives"), ("ه", "ها", "هم", "ك", "كم")
+    with_pronouns = [elative.replace("ى", "ا") + pronoun for elative in elatives for pronoun in pronouns]
+    return tuple(f"ما {word}" for word in (*elatives, *with_pronouns))

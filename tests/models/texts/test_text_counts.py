@@ -7,9 +7,9 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from evosent.errors import InputError
 from evosent.models.texts.classical import word_tfidf
-from evosent.models.texts.tokens import as_texts, tokenise
+from evosent.models.texts.tokens import tokenise
 from evosent.models.texts.word_char_ngrams import WordCharNgrams, words_and_marks
-from evosent.text.cleansing import any_language_cleanser, cnn_lstm_cleanser
+from evosent.text.cleansing import any_language_cleanser, as_texts, cnn_lstm_cleanser
 
 
 def random_texts(n, words, seed):

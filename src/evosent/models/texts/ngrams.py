@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from evosent.errors import InputError
 from evosent.models.settings import require_counts
-from evosent.models.texts.tokens import UNKNOWN, Tokens, Vocabulary, as_texts, owners, require_words, tally, tokenise
-from evosent.text.cleansing import any_language_cleanser
+from evosent.models.texts.tokens import UNKNOWN, Tokens, Vocabulary, owners, require_words, tally, tokenise
+from evosent.text.cleansing import any_language_cleanser, as_texts
 
 
 class Ngrams:

@@ -4,27 +4,14 @@ from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from evosent.errors import InputError
+from evosent.text.cleansing import as_texts as as_texts
 
 UNKNOWN = -1
-
-
-def as_texts(X: Any) -> np.ndarray:
-    """`X` as a one-dimensional array of strings. A table of one column will do."""
-    texts = np.asarray(X, dtype=object)
-    if texts.ndim == 2 and texts.shape[1] == 1:
-        texts = texts[:, 0]
-    if texts.ndim != 1:
-        raise InputError("X must be a list or a single column of texts, with one text for each row.")
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"X must hold texts, but row {row} is {text!r:.40}.")
-    return texts
 
 
 def positions(lengths: np.ndarray) -> np.ndarray:

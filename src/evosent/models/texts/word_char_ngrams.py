@@ -1,22 +1,21 @@
 """Which word n-grams and character n-grams a text holds, in any language."""
 
-import re
-
 import numpy as np
+import regex
 from scipy import sparse
 
 from evosent.errors import InputError
 from evosent.models.texts.ngrams import Ngrams
 from evosent.models.texts.tokens import Tokens, Vocabulary, tokenise
-from evosent.text.cleansing import any_language_cleanser
+from evosent.text.cleansing import WORD, any_language_cleanser
 
 _CLEANSER = any_language_cleanser()
-_EMOTICON_WORD_OR_MARK = re.compile(r"[:;]-?(?:[()]|[dp]\b)|<3|\^_*\^|\w+(?:'\w+)?|\S")
+_EMOTICON_WORD_OR_MARK = regex.compile(rf"[:;]-?(?:[()]|[dp]\b)|<3|\^_*\^|{WORD}(?:'{WORD})?|\S")
 
 
 def words_and_marks(text: str) -> list[str]:
     """The words of `text`, with its emoticons, emoji and punctuation in their places among them."""
-    return _EMOTICON_WORD_OR_MARK.findall(_CLEANSER.spell(text).replace("’", "'"))
+    return _EMOTICON_WORD_OR_MARK.findall(_CLEANSER.spell(text))
 
 
 class WordCharNgrams:
