@@ -35,15 +35,17 @@ class GeneticSearch:
 
 
 def single_point_crossover(parents: np.ndarray, n_children: int, rng: np.random.Generator) -> np.ndarray:
-    """Each child has one parent's genes up to a random point, and another's from there on."""
+    """Pairs of parents exchange their genes after a random point, which makes two complementary children."""
     n_parents, n_genes = parents.shape
-    heads = rng.integers(n_parents, size=n_children)
-    tails = (heads + rng.integers(1, max(n_parents, 2), size=n_children)) % n_parents
-    points = rng.integers(1, n_genes, size=n_children)
-    children = np.empty((n_children, n_genes), parents.dtype)
-    for child, head, tail, point in zip(children, heads, tails, points, strict=True):
-        child[:point], child[point:] = parents[head, :point], parents[tail, point:]
-    return children
+    n_pairs = -(-n_children // 2)
+    mothers = rng.integers(n_parents, size=n_pairs)
+    fathers = (mothers + rng.integers(1, max(n_parents, 2), size=n_pairs)) % n_parents
+    points = rng.integers(1, n_genes, size=n_pairs)
+    children = np.empty((n_pairs, 2, n_genes), parents.dtype)
+    for (one, other), mother, father, point in zip(children, mothers, fathers, points, strict=True):
+        one[:point], one[point:] = parents[mother, :point], parents[father, point:]
+        other[:point], other[point:] = parents[father, :point], parents[mother, point:]
+    return children.reshape(-1, n_genes)[:n_children]
 
 
 def replace_genes(children: np.ndarray, rng: np.random.Generator, *, rate: float) -> None:
