@@ -1,25 +1,20 @@
 """Seeded, stratified splits that all models share, under the two protocols."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import permutations
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
-from evosent.data.dataset import Dataset
+from evosent.data.copies import copy_groups, distinct_rows
+from evosent.data.dataset import FEWEST_ROWS_A_CLASS, Dataset
 from evosent.errors import InputError
 from evosent.tasks import derive_seed
 
 Protocol = Literal["paper", "strict"]
-FEWEST_ROWS_A_CLASS = 10
 TO = " to "  # joins the names of a source and a target
-_NOT_A_LETTER = re.compile(r"[\W_ـ]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +36,6 @@ class Split:
     def without_validation(self) -> "Split":
         """For a model that must not see validation rows that are also test rows. It holds out its own instead."""
         return replace(self, validation=self.validation[:0])
-
-
-@lru_cache(maxsize=16)
-def distinct_rows(data: Dataset) -> np.ndarray:
-    """The first copy of each text or image, leaving out those whose copies disagree on the label.
-
-    Texts are copies when they differ only in case, spacing, punctuation or diacritics.
-    """
-    numbers: dict[str | bytes, int] = {}
-    rows = pd.DataFrame({"copy": [numbers.setdefault(_copy_key(row), len(numbers)) for row in data.X], "label": data.y})
-    return rows.drop_duplicates().drop_duplicates("copy", keep=False).index.to_numpy()
 
 
 def make_splits(
@@ -115,14 +99,8 @@ def make_transfers(splits: Sequence[Split]) -> list[tuple[Split, list[str]]]:
 
 def has_copy_in_training(split: Split) -> np.ndarray:
     """For each test row."""
-    seen = set(map(_copy_key, split.data.X[split.train]))
-    return np.array([_copy_key(row) in seen for row in split.data.X[split.test]], dtype=bool)
-
-
-def _copy_key(row: str | np.ndarray) -> str | bytes:
-    if isinstance(row, np.ndarray):
-        return row.tobytes()
-    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", row).casefold()) or row
+    groups = copy_groups(split.data)
+    return np.isin(groups[split.test], groups[split.train])
 
 
 def _rows_by_class(data: Dataset, rows: np.ndarray) -> list[np.ndarray]:
