@@ -1,7 +1,7 @@
 """Run a search against a costly objective, scoring no candidate twice."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import joblib
@@ -12,8 +12,10 @@ from evosent.progress import progress
 from evosent.tasks import run_tasks, share
 
 Candidate = tuple[int, ...]
-Objective = Callable[[Any, Candidate], dict[str, Any]]
-"""Takes the problem and a candidate. Returns a `score` from 0 to 1, and anything else worth a column of history."""
+Outcome = dict[str, Any]
+"""A `score` from 0 to 1, and anything else worth a column of history."""
+Objective = Callable[[Any, Candidate], Outcome]
+"""Takes the problem and a candidate."""
 
 
 class Search(Protocol):
@@ -24,6 +26,34 @@ class Search(Protocol):
         """Their scores in the order asked. Higher is better."""
 
 
+def drive(
+    search: Search,
+    evaluate: Callable[[list[Candidate]], list[Outcome]],
+    *,
+    evaluations: int,
+    target: float | None = None,
+) -> pd.DataFrame:
+    """The history of a search, a row per evaluation. It ends early after a round that reaches `target`."""
+    scored: dict[Candidate, Outcome] = {}
+    rows: list[dict[str, Any]] = []
+    steps = progress(range(evaluations), "candidates", evaluations)
+    for round_number in range(1, evaluations + 1):
+        asked = [tuple(candidate) for candidate in search.ask()[: evaluations - len(rows)].tolist()]
+        new = [candidate for candidate in dict.fromkeys(asked) if candidate not in scored]
+        fresh = dict(zip(new, evaluate(new) if new else [], strict=True))
+        scored |= fresh
+        for candidate in asked:
+            repeated = fresh.pop(candidate, None) is None
+            row = {"evaluation": next(steps) + 1, "round": round_number, "candidate": candidate, "repeated": repeated}
+            rows.append(row | scored[candidate] | ({"seconds": 0.0} if repeated else {}))
+        scores = np.array([scored[candidate]["score"] for candidate in asked])
+        search.tell(scores)
+        if len(rows) == evaluations or (target is not None and scores.max() >= target):
+            break
+    history = pd.DataFrame(rows)
+    return history.assign(best_score=history["score"].cummax())
+
+
 def run_search(
     search: Search,
     objective: Objective,
@@ -31,50 +61,36 @@ def run_search(
     *,
     evaluations: int,
     target: float | None = None,
+    known: Mapping[Candidate, Outcome] | None = None,
     memory: joblib.Memory | str | None = None,
     n_jobs: int | None = None,
     threads: int | None = 1,
 ) -> pd.DataFrame:
-    """The history of a search, a row per evaluation. It ends early after a round that reaches `target`.
+    """`drive` a search, with each candidate that is not `known` scored by `objective` as a task of its own.
 
     `problem` is whatever the objective needs besides the candidate, with a `fingerprint` of all that affects a score.
     """
-    scored: dict[Candidate, dict[str, Any]] = {}
-    rows: list[dict[str, Any]] = []
+    outcomes = dict(known or {})
+
+    def evaluate(candidates: list[Candidate]) -> list[Outcome]:
+        unknown = [candidate for candidate in candidates if candidate not in outcomes]
+        computed = run_tasks(
+            _score,
+            [(objective, problem, candidate) for candidate in unknown],
+            label="round",
+            memory=memory,
+            n_jobs=n_jobs,
+            threads=threads,
+            if_killed={"score": 0.0, "failure": "out of memory", "seconds": 0.0},
+        )
+        outcomes.update(zip(unknown, computed, strict=True))
+        return [outcomes[candidate] for candidate in candidates]
+
     with share([problem] if n_jobs != 1 else []):
-        steps = progress(range(evaluations), "candidates", evaluations)
-        for round_number in range(1, evaluations + 1):
-            asked = [tuple(candidate) for candidate in search.ask()[: evaluations - len(rows)].tolist()]
-            new = [candidate for candidate in dict.fromkeys(asked) if candidate not in scored]
-            outcomes = run_tasks(
-                _score,
-                [(objective, problem, candidate) for candidate in new],
-                label=f"round {round_number}",
-                memory=memory,
-                n_jobs=n_jobs,
-                threads=threads,
-                if_killed={"score": 0.0, "failure": "out of memory", "seconds": 0.0},
-            )
-            fresh = dict(zip(new, outcomes, strict=True))
-            scored |= fresh
-            for candidate in asked:
-                repeated = fresh.pop(candidate, None) is None
-                row = {
-                    "evaluation": next(steps) + 1,
-                    "round": round_number,
-                    "candidate": candidate,
-                    "repeated": repeated,
-                }
-                rows.append(row | scored[candidate] | ({"seconds": 0.0} if repeated else {}))
-            scores = np.array([scored[candidate]["score"] for candidate in asked])
-            search.tell(scores)
-            if len(rows) == evaluations or (target is not None and scores.max() >= target):
-                break
-    history = pd.DataFrame(rows)
-    return history.assign(best_score=history["score"].cummax())
+        return drive(search, evaluate, evaluations=evaluations, target=target)
 
 
-def _score(objective: Objective, problem: Any, candidate: Candidate) -> dict[str, Any]:
+def _score(objective: Objective, problem: Any, candidate: Candidate) -> Outcome:
     start = time.perf_counter()
     try:
         outcome = objective(problem, candidate) | {"failure": ""}

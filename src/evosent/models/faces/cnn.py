@@ -9,12 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from evosent.errors import InputError
 from evosent.models.base import Classifier
-from evosent.models.faces.cnn_cost import (
-    IMAGE_SIDE,
-    check_gene,
-    normalisation_images,
-    training_operations,
-)
+from evosent.models.faces.cnn_cost import IMAGE_SIDE, check_gene, training_operations
 from evosent.models.settings import require_choice, require_counts, require_fractions
 
 LEARNING_RATES = {"paper": 0.001, "improved": 0.003}  # Adam's default, and the peak of our schedule
@@ -23,11 +18,13 @@ LEARNING_RATES = {"paper": 0.001, "improved": 0.003}  # Adam's default, and the 
 class CNNClassifier(Classifier):
     """A CNN on 48x48 grey images with pixels from 0 to 255. The default gene is the paper's final one.
 
-    `recipe="paper"` trains with Adam, stops after `patience` epochs without a lower validation loss, and keeps the best
-    epoch. `recipe="improved"` is ours: the improved net of `build_cnn`, mirrored and jittered images, AdamW on a
-    one-cycle schedule, label smoothing, mixed precision, and predictions averaged with the mirror image.
+    `recipe="paper"` trains as Keras does by default: with Adam and batch norm's moving statistics, and ending on the
+    last epoch, which comes after `patience` epochs without a lower validation loss. `recipe="improved"` is ours: the
+    improved net of `build_cnn`, mirrored and jittered images, AdamW on a one-cycle schedule, label smoothing, and
+    predictions averaged with the mirror image.
     It chooses nothing on validation rows, so it holds none out, and it ignores `patience` and `regularised`.
 
+    A `scale` of 0.5 is the scale model: faces at 24 pixels, and the gene's numbers halved.
     `images_per_epoch` makes an epoch shorter or longer than one pass. After `fit`, `history_` has a row per epoch.
     """
 
@@ -44,7 +41,7 @@ class CNNClassifier(Classifier):
         recipe: str = "paper",
         learning_rate: float | None = None,
         dense_units: int = 64,
-        stock_layers: bool = False,
+        scale: float = 1,
         validation_fraction: float = 0.2,
         random_state: Any = None,
     ) -> None:
@@ -58,7 +55,7 @@ class CNNClassifier(Classifier):
         self.recipe = recipe
         self.learning_rate = learning_rate
         self.dense_units = dense_units
-        self.stock_layers = stock_layers
+        self.scale = scale
         self.validation_fraction = validation_fraction
         self.random_state = random_state
 
@@ -81,7 +78,7 @@ class CNNClassifier(Classifier):
                 n_classes=len(self.classes_),
                 dense_units=self.dense_units,
                 improved=improved,
-                stock_layers=self.stock_layers,
+                scale=self.scale,
             )
             self.history_ = fit_net(
                 self.net_,
@@ -102,7 +99,6 @@ class CNNClassifier(Classifier):
             "recipe": self.recipe,
             "weights": self.net_.count_params(),
             "epochs": len(self.history_),
-            "kept_epoch": int(self.history_["kept"].argmax()) + 1,
             "images": len(self.history_) * (self.images_per_epoch or len(X)),
             "operations": len(self.history_) * self.epoch_operations(len(X), 0 if X_val is None else len(X_val)),
         }
@@ -123,14 +119,12 @@ class CNNClassifier(Classifier):
             self.filter_counts,
             dense_units=self.dense_units,
             batch_size=self.batch_size,
-            stock_layers=self.stock_layers,
+            scale=self.scale,
         )
-        trained = self.images_per_epoch or n_training
-        measured = normalisation_images(trained) if self.regularised or self.recipe == "improved" else 0
-        return (per_image + overhead) * (trained + (measured + n_validation) / 3)
+        return (per_image + overhead) * ((self.images_per_epoch or n_training) + n_validation / 3)
 
     def check_settings(self) -> None:
-        check_gene(self.filter_sizes, self.filter_counts)
+        check_gene(self.filter_sizes, self.filter_counts, self.scale)
         require_counts(self, "epochs", "batch_size", "dense_units")
         require_counts(self, "patience", "images_per_epoch", optional=True)
         require_choice("recipe", self.recipe, LEARNING_RATES)

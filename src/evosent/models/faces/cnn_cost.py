@@ -1,37 +1,43 @@
 """What a gene costs to train, and so which route each convolution takes. Arithmetic alone, with no Keras."""
 
 from collections.abc import Sequence
+from math import ceil
 
 from evosent.errors import InputError
 from evosent.models.settings import require_count
 
 IMAGE_SIDE = 48
 MOST_BLOCKS = 5  # each block halves the map
+SCALES = (1, 0.5)
 
 # The rule depends on a layer's shape alone, so that a net's route is the same in training and in use.
-TYPICAL_BATCH = 64
-# The DFT route moves more memory, and so does about half as many operations a second as the direct one.
-DFT_HANDICAP = 2
+TYPICAL_BATCH = 32
+# The DFT route moves more memory, and so does fewer operations a second than the direct one.
+DFT_HANDICAP = 2.5
+VECTOR_WIDTH = 16  # the direct route pays for channels and filters in whole blocks of this many
 # Pooling, activations and dispatch take about as long as this many operations for each image, however small the net.
-IMAGE_OVERHEAD = 3e7
-OPERATIONS_PER_CORE_SECOND = 3.5e10  # on an AMD EPYC core with AVX2; for estimates only
+IMAGE_OVERHEAD = 5e7
+OPERATIONS_PER_CORE_SECOND = 1.8e11  # on an AMD EPYC core with bfloat16; for estimates only
 
 
-def check_gene(filter_sizes: Sequence[int], filter_counts: Sequence[int]) -> list[tuple[int, int]]:
-    """The (filter size, filter count) of each block."""
+def check_gene(filter_sizes: Sequence[int], filter_counts: Sequence[int], scale: float = 1) -> list[tuple[int, int]]:
+    """The (filter size, filter count) of each block, times `scale` and rounded up."""
+    if scale not in SCALES:
+        raise InputError(f"scale must be 1, or 0.5 for the scale model, not {scale!r}.")
+    most = MOST_BLOCKS - (scale < 1)
     try:
         blocks = list(zip(filter_sizes, filter_counts, strict=True))
     except (TypeError, ValueError):
         blocks = []
-    if not 1 <= len(blocks) <= MOST_BLOCKS:
+    if not 1 <= len(blocks) <= most:
         raise InputError(
-            f"filter_sizes and filter_counts need one number each for every block, for 1 to {MOST_BLOCKS} blocks, "
+            f"filter_sizes and filter_counts need one number each for every block, for 1 to {most} blocks, "
             f"not {filter_sizes!r} and {filter_counts!r}."
         )
     for size, count in blocks:
         require_count("Each of filter_sizes", size)
         require_count("Each of filter_counts", count)
-    return [(int(size), int(count)) for size, count in blocks]
+    return [(ceil(size * scale), ceil(count * scale)) for size, count in blocks]
 
 
 def useful_size(side: int, size: int) -> int:
@@ -63,8 +69,8 @@ def dft_operations(side: int, size: int, channels: int, filters: int, batch_size
 
 
 def dft_is_cheaper(side: int, size: int, channels: int, filters: int) -> bool:
-    shape = (side, size, channels, filters)
-    return DFT_HANDICAP * dft_operations(*shape) < direct_operations(*shape)
+    paid = [VECTOR_WIDTH * ceil(count / VECTOR_WIDTH) if count > 1 else 1 for count in (channels, filters)]
+    return DFT_HANDICAP * dft_operations(side, size, channels, filters) < direct_operations(side, size, *paid)
 
 
 def training_operations(
@@ -74,19 +80,13 @@ def training_operations(
     n_classes: int = 2,
     dense_units: int = 64,
     batch_size: int = TYPICAL_BATCH,
-    stock_layers: bool = False,
+    scale: float = 1,
 ) -> int:
     """The operations that training on one image takes in the convolutions and dense layers of `build_cnn`."""
-    total, side, channels = 0, IMAGE_SIDE, 1
-    for size, count in check_gene(filter_sizes, filter_counts):
+    total, side, channels = 0, int(IMAGE_SIDE * scale), 1
+    for size, count in check_gene(filter_sizes, filter_counts, scale):
         for inputs in (channels, count):
-            shape = (side, size if stock_layers else useful_size(side, size), inputs, count)
-            by_dft = not stock_layers and dft_is_cheaper(*shape)
-            total += dft_operations(*shape, batch_size) if by_dft else direct_operations(*shape)
+            shape = (side, useful_size(side, size), inputs, count)
+            total += dft_operations(*shape, batch_size) if dft_is_cheaper(*shape) else direct_operations(*shape)
         side, channels = side // 2, count
     return total + 3 * 2 * dense_units * (side**2 * channels + n_classes)
-
-
-def normalisation_images(images_per_epoch: int) -> int:
-    """How many images measure batch normalisation's statistics after an epoch."""
-    return min(images_per_epoch, max(32, images_per_epoch // 16), 512)

@@ -1,7 +1,6 @@
 """Train a gene's net by the paper's recipe or by ours."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,11 +10,11 @@ import pandas as pd
 import torch
 from torch.nn import functional
 
-from evosent.models.faces.cnn_cost import normalisation_images
 from evosent.models.faces.cnn_net import logits, measure_normalisation
 from evosent.models.training import mixed_precision, tensor, torch_session, train, trainable
 
 PREDICTION_BATCH = 128
+NORMALISATION_IMAGES = 512
 WEIGHT_DECAY, LABEL_SMOOTHING = 0.05, 0.1
 MAX_TURN, MAX_ZOOM, MAX_SHIFT = np.radians(12), 0.12, 0.08  # the shift is a share of the side
 
@@ -35,7 +34,7 @@ def fit_net(
     learning_rate: float,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """A row per epoch. The paper's recipe ends on the best epoch by validation loss, and ours on the last."""
+    """A row per epoch. As in Keras, the net ends with its last epoch's weights, even when it stops early."""
     order = _endless_shuffle(len(images), rng)
 
     def training() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
@@ -43,8 +42,9 @@ def fit_net(
         for batch in _even_batches(rows, batch_size):
             inputs = pixels(images[batch])
             yield augment(inputs, rng) if improved else inputs, tensor(codes[batch]).long()
-        sample = rows[: normalisation_images(images_per_epoch)]
-        measure_normalisation(net, (pixels(images[batch]) for batch in _even_batches(sample, batch_size)))
+        if improved:
+            sample = _even_batches(rows[:NORMALISATION_IMAGES], batch_size)
+            measure_normalisation(net, (pixels(images[batch]) for batch in sample))
 
     def validation() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         assert validation_images is not None
@@ -52,7 +52,7 @@ def fit_net(
             yield pixels(validation_images[batch]), tensor(validation_codes[batch]).long()
 
     def scores(inputs: torch.Tensor, learning: bool) -> torch.Tensor:
-        with mixed_precision() if improved and learning else nullcontext():
+        with mixed_precision():
             return logits(net, inputs, learning).float()
 
     recipe: dict[str, Any]
@@ -65,7 +65,7 @@ def fit_net(
         }
     else:
         optimizer = torch.optim.Adam(trainable(net), learning_rate, eps=keras.config.epsilon(), fused=True)
-        recipe = {"keep": "loss", "patience": patience}
+        recipe = {"patience": patience}
     checked = None if validation_images is None else validation
     return train(net, scores, optimizer, training, checked, epochs=epochs, **recipe)
 

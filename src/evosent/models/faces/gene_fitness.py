@@ -1,18 +1,17 @@
 """A gene's fitness and cost (section 3.4, steps 2 and 3), and the tables that a search over genes leaves."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from evosent.models.faces.cnn import CNNClassifier
-from evosent.search.driver import Candidate
+from evosent.models.faces.gene_table import GENES, Setting, faces_fingerprint
+from evosent.search.driver import Candidate, Outcome
 from evosent.tasks import derive_seed
-
-GENES = ["size_1", "size_2", "size_3", "count_1", "count_2", "count_3"]
 
 
 @dataclass
@@ -50,23 +49,44 @@ class Problem:
     rows: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # X, y, X_val, y_val
     schedule: Schedule
     seed: int
+    faces: str = field(init=False)
     fingerprint: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.fingerprint = joblib.hash(([joblib.hash(part) for part in self.rows], repr(self.schedule), self.seed))
+        self.faces = faces_fingerprint(*self.rows)
+        self.fingerprint = repr((self.faces, self.schedule, self.seed))
+
+    def tabled(self) -> dict[Candidate, Outcome]:
+        """The outcome of every gene that the published table holds for this very problem."""
+        settings = dict(self.schedule.settings)
+        if settings.pop("images_per_epoch"):
+            return {}
+        trainings = Setting(self.faces, seed=self.seed, **settings).trainings()
+        return {
+            gene: _outcome(self.schedule, gene, row.validation_accuracy, row.dummy)
+            | {"looked_up": True, "failure": "", "seconds": row.seconds}
+            for gene, row in trainings.items()
+        }
 
 
-def fitness(problem: Problem, candidate: Candidate) -> dict[str, Any]:
+def _outcome(schedule: Schedule, candidate: Candidate, accuracy_by_epoch: Sequence[float], dummy: bool) -> Outcome:
+    """Fitness is the validation accuracy of the net that training ends with. The best epoch's is the other reading."""
+    model, epochs = schedule.model(candidate), len(accuracy_by_epoch)
+    return {
+        "score": round(accuracy_by_epoch[-1], 4),  # as in the table, so that ties are ties wherever a score came from
+        "best_epoch_score": round(max(accuracy_by_epoch), 4),
+        "dummy": dummy,
+        "images": epochs * (model.images_per_epoch or 0),
+        "operations": epochs * model.epoch_operations(schedule.n_training, schedule.n_validation),
+    }
+
+
+def fitness(problem: Problem, candidate: Candidate) -> Outcome:
     model = problem.schedule.model(candidate, problem.seed)
     try:
-        history = model.fit(*problem.rows).history_
-        accuracy = history.loc[history["kept"], "validation_accuracy"].item()
-        return {
-            "score": accuracy,
-            "dummy": predicts_one_class(model, *problem.rows[2:], accuracy),
-            "images": model.summary_["images"],
-            "operations": model.summary_["operations"],
-        }
+        accuracy = model.fit(*problem.rows).history_["validation_accuracy"].tolist()
+        dummy = predicts_one_class(model, *problem.rows[2:], accuracy[-1])
+        return _outcome(problem.schedule, candidate, accuracy, dummy)
     finally:
         # A Keras net refers to itself, so it would hold its weights until a full collection: rare, and slow to force.
         for weight in model.net_.weights if hasattr(model, "net_") else []:
@@ -89,8 +109,11 @@ def train_winner(problem: Problem, candidate: Candidate) -> tuple[Any, float]:
 def gene_history(history: pd.DataFrame, schedule: Schedule, generation: Any) -> pd.DataFrame:
     """The driver's history with a column per gene. A repeat costs nothing, and a failure is charged in full."""
     candidates = history["candidate"]
-    table = history.reindex(columns=["score", "dummy", "failure", "repeated", "seconds", "images", "operations"])
+    table = history.reindex(columns=["score", "best_epoch_score", "dummy", "failure", "repeated", "looked_up"])
+    table = table.join(history.reindex(columns=["seconds", "images", "operations"]))
+    table["best_epoch_score"] = table["best_epoch_score"].fillna(0)
     table["dummy"] = table["dummy"].eq(True)
+    table["looked_up"] = table["looked_up"].eq(True) & ~table["repeated"]
     table["images"] = table["images"].fillna(0).astype(int)
     table["operations"] = table["operations"].fillna(candidates.map(schedule.operations)).mask(table["repeated"], 0)
     genes = pd.DataFrame([candidate[:6] for candidate in candidates], columns=GENES)

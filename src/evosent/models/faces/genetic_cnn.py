@@ -1,5 +1,7 @@
 """Paper 3: a genetic algorithm chooses a CNN's filter sizes and counts."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -14,13 +16,13 @@ from evosent.models.faces.cnn_cost import IMAGE_OVERHEAD, OPERATIONS_PER_CORE_SE
 from evosent.models.faces.gene_fitness import Problem, Schedule, fitness, gene_history, generation_table, train_winner
 from evosent.models.settings import require_breeding, require_choice, require_counts, require_fractions
 from evosent.search.controls import control_search
-from evosent.search.driver import Candidate, Search, run_search
+from evosent.search.driver import Candidate, Outcome, Search, drive, run_search
 from evosent.search.genetic import GeneticSearch, redraw_one_gene
 from evosent.search.halving import CostAwareHalving
 from evosent.tasks import run_tasks
 
 SEARCHES = ["genetic", "random", "grid", "tpe", "halving"]
-TRAINING_SETTINGS = ["regularised", "epochs", "patience", "batch_size", "images_per_epoch", "stock_layers"]
+TRAINING_SETTINGS = ["regularised", "epochs", "patience", "batch_size", "images_per_epoch", "scale"]
 HALVING_SHARE = 0.3  # of the GA's expected operations
 HALVING_EFFORTS = 2 ** np.arange(-4, 4.1, 0.25)  # as multiples of the images that a candidate of the GA trains on
 
@@ -30,7 +32,10 @@ class GeneticCNNClassifier(Classifier):
 
     `mutation_rate` is the share of children that mutate. Genes run from 1 to each maximum plus one, as the paper's
     winners do. The search ends early once a gene reaches `target_fitness`, unless that is None. `images_per_epoch` and
-    `validation_images` cut the cost of a candidate.
+    `validation_images` cut the cost of a candidate, as does a `scale` of 0.5 (see `CNNClassifier`).
+
+    With `look_up`, a candidate that the published table of genes holds for the same faces and settings is not trained
+    again. A training depends on its gene and `training_seed` alone, so that searches can share it.
 
     `search` may be a control with as many evaluations as the GA ("random", "grid", "tpe"), or "halving", which is ours:
     it spends under a third of the GA's expected operations, and its finalists train at least as long as the GA's genes.
@@ -60,7 +65,9 @@ class GeneticCNNClassifier(Classifier):
         target_fitness: float | None = 0.9,
         search: str = "genetic",
         refit: bool = True,
-        stock_layers: bool = False,
+        scale: float = 1,
+        look_up: bool = True,
+        training_seed: int = 0,
         memory: Any = None,
         n_jobs: int | None = None,
         threads: int | None = 1,
@@ -82,7 +89,9 @@ class GeneticCNNClassifier(Classifier):
         self.target_fitness = target_fitness
         self.search = search
         self.refit = refit
-        self.stock_layers = stock_layers
+        self.scale = scale
+        self.look_up = look_up
+        self.training_seed = training_seed
         self.memory = memory
         self.n_jobs = n_jobs
         self.threads = threads
@@ -97,11 +106,12 @@ class GeneticCNNClassifier(Classifier):
             raise InputError("Fitness needs validation rows: pass X_val, or set validation_fraction above 0.")
         scored = sample_rows(val_codes, self.validation_images or len(val_codes), np.random.default_rng(seed))
         schedule = self._schedule(len(X), len(X_val))
-        problem = Problem((X, codes, X_val[scored], val_codes[scored]), schedule, seed)
+        problem = Problem((X, codes, X_val[scored], val_codes[scored]), schedule, self.training_seed)
 
         search, evaluations = self._search(schedule, np.random.default_rng(seed))
+        known = problem.tabled() if self.look_up else {}
         options = {"target": self.target_fitness, "memory": self.memory, "n_jobs": self.n_jobs, "threads": self.threads}
-        history = run_search(search, fitness, problem, evaluations=evaluations, **options)
+        history = run_search(search, fitness, problem, evaluations=evaluations, known=known, **options)
         # A control's evaluations are dated by the generation in which the GA would make them.
         generation = 1 + np.maximum(0, (history.index - self.n_parents) // (self.population_size - self.n_parents))
         self.history_ = gene_history(history, schedule, history["round"] if self.search == "halving" else generation)
@@ -130,6 +140,11 @@ class GeneticCNNClassifier(Classifier):
         from evosent.models.faces.cnn_training_net import probabilities
 
         return probabilities(self.net_, images)
+
+    def replay(self, evaluate: Callable[[list[Candidate]], list[Outcome]]) -> pd.DataFrame:
+        """The search that `fit` would make, with `evaluate` scoring each round's genes in place of training."""
+        search, evaluations = self._search(self._schedule(1, 1), np.random.default_rng(self._seed()))
+        return drive(search, evaluate, evaluations=evaluations, target=self.target_fitness)
 
     @property
     def generations_(self) -> pd.DataFrame:
@@ -199,6 +214,7 @@ class GeneticCNNClassifier(Classifier):
             "dummies": int(generations["dummies"].sum()),
             "dummy_share": float(generations["dummies"].sum() / generations["individuals"].sum()),
             "trainings": int((~history["repeated"]).sum()),
+            "looked_up": int(history["looked_up"].sum()),
             "failures": int((history["failure"] != "").sum()),
             "operations": float(history["operations"].sum()),
         }
@@ -213,3 +229,31 @@ class GeneticCNNClassifier(Classifier):
         require_choice("search", self.search, SEARCHES)
         if self.target_fitness is not None:
             require_fractions(self, "target_fitness", allow_zero=True, allow_one=True)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One of section 4.3's five, with what the paper reports of it."""
+
+    mutation_rate: float
+    max_filter_size: int
+    regularised: bool
+    negative_class: str
+    winner: Candidate
+    best_fitness: float
+    best_mean_fitness: float
+    dummy_share: float
+
+    def search(self, **changes: Any) -> GeneticCNNClassifier:
+        design = {name: getattr(self, name) for name in ("mutation_rate", "max_filter_size", "regularised")}
+        return GeneticCNNClassifier(**design | changes)
+
+
+EXPERIMENTS = {
+    1: Experiment(0.7, 20, False, "angry", (5, 1, 1, 72, 83, 101), 0.847, 0.6437, 0.92),
+    2: Experiment(0.3, 20, False, "angry", (2, 6, 6, 93, 29, 16), 0.8894, 0.8626, 0.11),
+    3: Experiment(0.6, 15, False, "angry", (3, 2, 6, 101, 64, 16), 0.8794, 0.7983, 0.31),
+    4: Experiment(0.6, 12, True, "angry", (2, 3, 6, 93, 38, 16), 0.8738, 0.8536, 0.0),
+    5: Experiment(0.6, 15, True, "sad", (3, 4, 16, 101, 98, 101), 0.9054, 0.8687, 0.02),
+}
+FINAL_GENE = (3, 4, 16, 33, 98, 101)
