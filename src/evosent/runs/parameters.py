@@ -20,6 +20,7 @@ _TYPES = {
     "Share": Share,
     "Sources": Sources,
 }
+_READING = ("text_column", "label_column", "sheet", "encoding", "labels", "positive_label")
 _PARAMETERS_CELL = re.compile(r"^(output_dir|runs_dir): str = ", re.MULTILINE)
 _CHOICES = re.compile(r"#.*\b(?:one|any) of: ([\w-]+(?:, [\w-]+)*)")
 _INJECTED_CELL = "# Parameters\n"
@@ -93,4 +94,4 @@ def _converted(name: str, kind: Any, value: Any) -> Any:
 
 def reading_options(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters that say how to read a user's own table."""
-    return {name: parameters[name] for name in ("text_column", "label_column", "sheet", "encoding", "positive_label")}
+    return {name: parameters[name] for name in _READING if name in parameters}
