@@ -23,7 +23,7 @@ class Estimator(BaseEstimator):
         dataclass(cls, eq=False, repr=False)
 
     def check_settings(self) -> None:
-        for setting in fields(self):  # type: ignore[arg-type]
+        for setting in fields(self):
             checked(setting.name, setting.type, getattr(self, setting.name))
 
 
