@@ -8,20 +8,36 @@ import threading
 import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
 
 import pytest
 
-from evosent.data import CATALOGUE, download, downloads, face_datasets, fer, is_present, text_datasets
+from evosent.data import CATALOGUE, cache_folder, download, downloads, face_datasets, fer, is_present, text_datasets
 from evosent.errors import InputError
 
 TABLE = "text,polarity\nرائع,1\nعادي,0\nسيء,-1\n".encode()
+
+
+class Handler(SimpleHTTPRequestHandler):
+    """Gives the answers in the server's `troubles` first: a status with its headers, and no body."""
+
+    def do_GET(self):
+        if not self.server.troubles:
+            return super().do_GET()
+        status, headers = self.server.troubles.pop(0)
+        self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
+        self.end_headers()
 
 
 class Mirror:
     def __init__(self, folder, monkeypatch):
         self.root, self.data, self.monkeypatch = folder / "mirror", folder / "data", monkeypatch
         self.root.mkdir()
-        self.server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=self.root))
+        self.server = HTTPServer(("127.0.0.1", 0), partial(Handler, directory=self.root))
+        self.server.troubles, self.waits = [], []
+        monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=self.waits.append))
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
         for name, value in {"EVOSENT_MIRROR": self.url, "EVOSENT_DATA": self.data, "no_proxy": "127.0.0.1"}.items():
@@ -83,25 +99,68 @@ def test_a_repository_archive_is_verified_by_its_reviews(mirror):
     assert list(text_datasets("labr-5class")[0].X) == ["good"]
 
 
-def test_fer2013_is_read_from_its_archive_and_parsed_once(mirror, monkeypatch):
+@pytest.fixture
+def fer2013(mirror):
     table = ("emotion,pixels,Usage\n" + "".join(f"{n},{f'{n} ' * 2304},Training\n" for n in range(7))).encode()
     stream, member = io.BytesIO(), tarfile.TarInfo("fer2013/fer2013.csv")
     member.size = len(table)
     with tarfile.open(fileobj=stream, mode="w:gz") as archive:
         archive.addfile(member, io.BytesIO(table))
     mirror.serve("fer2013/fer2013.tar.gz", stream.getvalue())
+    mirror.serve("fer2013/fer2013new.csv", b"votes")
+
+
+def test_fer2013_comes_with_its_votes_and_is_parsed_once(mirror, fer2013, monkeypatch):
     [first] = face_datasets("fer2013")
     assert (list(first.ids), list(first.y), list(first.X[:, 0, 0])) == ([3, 4], [1, 0], [3, 4])
     monkeypatch.delattr(fer, "parse_pixels")
     assert face_datasets("fer2013")[0].fingerprint == first.fingerprint
-    assert [path.name for path in mirror.data.rglob("*.*")] == ["fer2013.tar.gz"]
+    assert {path.name for path in mirror.data.rglob("*.*")} == {"fer2013.tar.gz", "fer2013new.csv"}
 
 
-@pytest.mark.parametrize("cause", ["wrong checksum", "HTTP 404", "no connection"])
-def test_a_failure_leaves_nothing_and_says_what_to_do(mirror, cause):
-    if cause == "wrong checksum":
-        mirror.serve("elsahar/PROD.csv", TABLE[:-5], sha256(TABLE))
-    if cause == "no connection":
+def test_fer2013_loads_with_a_damaged_cache_or_one_that_cannot_be_written(mirror, fer2013, monkeypatch):
+    [first] = face_datasets("fer2013")
+    [cached] = cache_folder().glob("*.npz")
+    cached.write_bytes(cached.read_bytes()[:1000])
+    assert face_datasets("fer2013")[0].fingerprint == first.fingerprint
+    monkeypatch.setenv("EVOSENT_CACHE", str(cached / "under a file"))
+    assert face_datasets("fer2013")[0].fingerprint == first.fingerprint
+
+
+def test_a_data_folder_that_cannot_be_written_is_named_as_the_cause(mirror):
+    mirror.serve("elsahar/PROD.csv", TABLE)
+    mirror.data.touch()
+    with pytest.raises(InputError, match="Could not save 'products' in .*Point EVOSENT_DATA"):
+        download("products")
+
+
+def test_a_busy_server_is_tried_again_when_it_asks_to_be(mirror):
+    mirror.serve("elsahar/PROD.csv", TABLE)
+    mirror.server.troubles = [(503, {}), (429, {"Retry-After": "7"}), (429, {"Retry-After": "86400"})]
+    assert download("products")[0].read_bytes() == TABLE
+    assert mirror.waits == [1, 7, 60]
+
+
+def test_a_page_in_place_of_an_archive_is_refused(mirror):
+    mirror.serve("labr-5class/labr5.zip", b"<html>Log in</html>", "members:0")
+    with pytest.raises(InputError, match="wrong checksum"):
+        download("labr-5class")
+
+
+@pytest.mark.parametrize(
+    ("cause", "troubles"),
+    [
+        ("wrong checksum", []),
+        ("HTTP 403 Forbidden", [(403, {})]),
+        ("HTTP 502 Bad Gateway", [(502, {})] * 4),
+        ("IncompleteRead", [(200, {"Content-Length": "99"})]),
+        ("refused", []),
+    ],
+)
+def test_a_failure_leaves_nothing_and_says_its_cause_and_what_to_do(mirror, cause, troubles):
+    mirror.serve("elsahar/PROD.csv", TABLE[:-5], sha256(TABLE))
+    mirror.server.troubles = list(troubles)
+    if cause == "refused":
         mirror.stop()
     with pytest.raises(InputError, match=cause) as refusal:
         download("products")

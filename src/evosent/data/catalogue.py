@@ -29,12 +29,12 @@ class File:
 
     def find(self) -> Path | None:
         paths = (data_folder() / form for form in (*self.other_forms, self.path))
-        return next((path for path in paths if path.is_file()), None)
+        return next((path for path in paths if os.access(path, os.R_OK)), None)
 
 
 @dataclass(frozen=True)
 class Entry:
-    kind: Literal["text", "faces", "lexicon", "votes"]
+    kind: Literal["text", "faces", "lexicon", "votes", "weights"]
     description: str
     credit: str  # who labelled it, and the citation
     files: tuple[File, ...] = ()
@@ -72,6 +72,8 @@ def _dranziera(topic: str, *folders: str) -> Entry:
     credit = "labelled by their writers' stars (the Dranziera protocol, LREC 2016)"
     return Entry("text", f"{50_000 * len(folders):,} English Amazon reviews of {topic}", credit, files)
 
+
+_FERPLUS = _github("microsoft/FERPlus", "ae2128abf776409c93e50cf7c9d87180673314e6", "", "fer2013/fer2013new.csv")
 
 CATALOGUE: dict[str, Entry] = {
     "demo-arabic": Entry("text", "Arabic demo reviews", "made for this project and model-labelled"),
@@ -142,16 +144,26 @@ CATALOGUE: dict[str, Entry] = {
         (
             File(
                 "fer2013/fer2013.tar.gz",
-                "https://huggingface.co/datasets/DerrickUnleashed/FER-2013/resolve/main/fer2013.tar.gz",
+                "https://huggingface.co/datasets/DerrickUnleashed/FER-2013/resolve/"
+                "5b1d92d29dea477a4c13af5f928b2baee3744951/fer2013.tar.gz",
                 ("fer2013/fer2013.csv", "fer2013/fer2013.csv.bz2"),
             ),
+            *_FERPLUS,  # read after hours of training, which is too late to learn that it cannot be fetched
         ),
     ),
     "ferplus": Entry(
-        "votes",
-        "FER+: ten votes on each FER2013 photo",
-        "cast by crowd workers (Barsoum et al. 2016)",
-        _github("microsoft/FERPlus", "ae2128abf776409c93e50cf7c9d87180673314e6", "", "fer2013/fer2013new.csv"),
+        "votes", "FER+: ten votes on each FER2013 photo", "cast by crowd workers (Barsoum et al. 2016)", _FERPLUS
+    ),
+    "yunet": Entry(
+        "weights",
+        "YuNet, which finds the faces in photos",
+        "as trained by its authors (Wu, Peng and Yu 2023)",
+        _github(
+            "ShiqiYu/libfacedetection.train",
+            "0047ac24afb1a50a0c6105001c89d1b5b805dbf1",
+            "onnx/",
+            "yunet/yunet_n_dynamic.onnx",
+        ),
     ),
     "nileulex": Entry(
         "lexicon",

@@ -1,9 +1,11 @@
 """FER2013: its CSV layout, its parsed cache, and the FER+ votes."""
 
 import tarfile
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -32,19 +34,20 @@ def parse_pixels(cells: pd.Series) -> np.ndarray:
 
 
 def read_fer2013() -> tuple[np.ndarray, np.ndarray]:
-    """All images and their emotions. Parsing takes many seconds, so it is done once."""
-    [path] = download("fer2013")
+    """All images and their emotions. Parsing takes many seconds, so the result is kept if the cache can take it."""
+    path = download("fer2013")[0]
     cached = cache_folder() / f"fer2013-{path.stat().st_size}-{path.stat().st_mtime_ns}.npz"
-    if not cached.exists():
-        with reading(path):
-            table = pd.read_csv(BytesIO(_csv(path)), skipinitialspace=True)
-            images, emotions = parse_pixels(table["pixels"]), np.array(EMOTIONS)[table["emotion"]]
+    with suppress(OSError, EOFError, ValueError, BadZipFile), cached.open("rb") as file, np.load(file) as arrays:
+        return arrays["images"], arrays["emotions"]
+    with reading(path):
+        table = pd.read_csv(BytesIO(_csv(path)), skipinitialspace=True)
+        images, emotions = parse_pixels(table["pixels"]), np.array(EMOTIONS)[table["emotion"]]
+    with suppress(OSError):
         cached.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=cached.parent) as scratch:
             np.savez(Path(scratch, cached.name), images=images, emotions=emotions)
             Path(scratch, cached.name).replace(cached)
-    with reading(cached), np.load(cached) as arrays:
-        return arrays["images"], arrays["emotions"]
+    return images, emotions
 
 
 def _csv(path: Path) -> bytes:

@@ -1,62 +1,121 @@
-"""Find and crop the faces in photos."""
+"""Find the faces in photos, and crop them as FER2013's are cropped."""
 
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 import pandas as pd
 from PIL import Image
-from skimage.data import lbp_frontal_face_cascade_filename
-from skimage.feature import Cascade
 
+from evosent.data.downloads import download
 from evosent.data.fer import SIDE
-from evosent.data.images import IMAGE_SUFFIXES, open_grey, to_face
+from evosent.data.files import members, reading
+from evosent.data.images import IMAGE_SUFFIXES, open_photo, to_face
 from evosent.errors import InputError
+from evosent.progress import progress
 
 PHOTOS_AT_ONCE = 256
-SEARCH_SIDE = 640  # the detector sees a copy no larger than this
 ALREADY_CROPPED = 2 * SIDE  # an image this small has no room for more than the face, as in FER2013
-BOX = ["left", "top", "right", "bottom"]
+SEARCH_SIDES = (1280, 400, 128)  # YuNet misses a face of many hundred pixels, so it sees smaller copies too
+# Small things pass for faces far more often than large ones, while close-ups in profile score low.
+SURE_SCORE, CLOSE_UP_SCORE = 0.7, 0.45
+CLOSE_UP = 1 / 3  # of a photo's shorter side
+# The median FER2013 training face: its side over the root of the area of YuNet's box, and its centre's rise in sides.
+CROP_SIDE, CROP_RISE = 1.13, 0.02
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    def holds_centre_of(self, other: "Box") -> bool:
+        across, down = (other.left + other.right) / 2, (other.top + other.bottom) / 2
+        return self.left < across < self.right and self.top < down < self.bottom
 
 
 def faces_in_photos(path: Path, cropped: bool = False) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
-    """Batches of rows and their faces: a row for each face, and a row with a `note` for a photo without one."""
+    """Batches of rows and their faces: a row for each face, and a row with a `note` for a file that gives none.
+
+    With `cropped`, each photo is taken to be one face.
+    """
+    files = _files(path)
+    starts = range(0, len(files), PHOTOS_AT_ONCE)
+    for start in progress(starts, "batches", len(starts)):
+        rows, faces = [], []
+        for file in files[start : start + PHOTOS_AT_ONCE]:
+            name = file.relative_to(path if path.is_dir() else path.parent).as_posix()
+            found, note = _faces_in(file, cropped)
+            rows += [{"file": name, **box._asdict(), "note": ""} for box in found] or [{"file": name, "note": note}]
+            faces += list(found.values())
+        table = pd.DataFrame(rows, columns=["file", *Box._fields, "note"])
+        yield table.astype(dict.fromkeys(Box._fields, "Int64")), np.array(faces)
+
+
+def face_boxes(image: Image.Image) -> list[Box]:
+    """A square for each face in a colour image, from left to right."""
+    found = []
+    for side in {min(side, max(image.size)) for side in SEARCH_SIDES}:
+        small = image.copy()
+        small.thumbnail((side, side))
+        _detector().setInputSize(small.size)
+        _, faces = _detector().detect(cv2.cvtColor(np.asarray(small), cv2.COLOR_RGB2BGR))
+        for face in [] if faces is None else faces:
+            score, box = face[-1], _square(face[:4] * max(image.size) / side, image.size)
+            if score >= SURE_SCORE or box.right - box.left >= CLOSE_UP * min(image.size):
+                found.append((score, box))
+    boxes: list[Box] = []
+    for _, box in sorted(found, reverse=True):  # of a face found in several copies, the surest finding stays
+        if not any(surer.holds_centre_of(box) for surer in boxes):
+            boxes.append(box)
+    return sorted(boxes)
+
+
+def _files(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"There is no file '{path}'.")
-    files = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
-    if not (photos := [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]):
-        raise InputError(f"The folder '{path}' holds no photos.")
-    for start in range(0, len(photos), PHOTOS_AT_ONCE):
-        rows, faces = [], []
-        for photo in photos[start : start + PHOTOS_AT_ONCE]:
-            image, name = open_grey(photo), photo.relative_to(path if path.is_dir() else path.parent).as_posix()
-            boxes = [(0, 0, *image.size)] if cropped else face_boxes(image)
-            rows += [{"file": name, **dict(zip(BOX, box, strict=True)), "note": ""} for box in boxes]
-            rows += [] if boxes else [{"file": name, "note": "no face found"}]
-            faces += [to_face(image.crop(box)) for box in boxes]
-        yield pd.DataFrame(rows, columns=["file", *BOX, "note"]).astype(dict.fromkeys(BOX, "Int64")), np.array(faces)
+    if not path.is_dir():
+        return [path]
+    with reading(path), members(path) as names:
+        if not any(name.suffix.lower() in IMAGE_SUFFIXES for name in names):
+            raise InputError("The folder holds no photos.")
+        return [path / name for name in names]
 
 
-def face_boxes(image: Image.Image) -> list[tuple[int, int, int, int]]:
-    """The frontal faces in an image, from left to right."""
-    if max(image.size) <= ALREADY_CROPPED:
-        return [(0, 0, *image.size)]
-    small = image.copy()
-    small.thumbnail((SEARCH_SIDE, SEARCH_SIDE))
-    scale, side = image.width / small.width, min(small.size)
-    found = _detector().detect_multi_scale(
-        np.asarray(small),
-        scale_factor=1.15,
-        step_ratio=1,
-        min_size=(max(24, side // 12),) * 2,
-        max_size=(side, side),
-        min_neighbor_number=8,
-    )
-    corners = [(face["c"], face["r"], face["c"] + face["width"], face["r"] + face["height"]) for face in found]
-    return sorted((round(a * scale), round(b * scale), round(c * scale), round(d * scale)) for a, b, c, d in corners)
+def _faces_in(file: Path, cropped: bool) -> tuple[dict[Box, np.ndarray], str]:
+    """Each face under its box in the file's own pixels, and what to say if there is none."""
+    if file.suffix.lower() not in IMAGE_SUFFIXES:
+        return {}, "not a photo in a known format"
+    try:
+        with reading(file.name):
+            image, scale = open_photo(file)
+    except InputError as error:
+        return {}, str(error)
+    boxes = [Box(0, 0, *image.size)] if cropped or max(image.size) <= ALREADY_CROPPED else face_boxes(image)
+    return {Box(*(round(edge * scale) for edge in box)): to_face(image.crop(box)) for box in boxes}, "no face found"
+
+
+def _square(found: np.ndarray, size: tuple[int, int]) -> Box:
+    """FER2013's crop for one of YuNet's boxes, which are taller, moved to lie within an image of `size`."""
+    left, top, width, height = found
+    side = round(min(CROP_SIDE * np.sqrt(width * height), *size))
+    left = round(np.clip(left + width / 2 - side / 2, 0, size[0] - side))
+    top = round(np.clip(top + height / 2 - side / 2 - CROP_RISE * side, 0, size[1] - side))
+    return Box(left, top, left + side, top + side)
 
 
 @cache
-def _detector() -> Cascade:
-    return Cascade(lbp_frontal_face_cascade_filename())
+def _detector() -> Any:
+    [path] = download("yunet")
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # OpenCV 5 warns of its own defaults
+    try:  # from bytes, since OpenCV on Windows opens no path outside ASCII
+        weights, no_settings = np.fromfile(path, np.uint8), np.empty(0, np.uint8)
+        return cv2.FaceDetectorYN.create("onnx", weights, no_settings, (SIDE, SIDE), CLOSE_UP_SCORE)
+    except cv2.error as error:
+        raise InputError(f"{path} is damaged. Delete it, and it will be downloaded again.") from error
+    finally:
+        cv2.utils.logging.setLogLevel(level)
