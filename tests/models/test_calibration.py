@@ -1,25 +1,109 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from scipy.special import softmax
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
-from evosent.data import text_datasets
-from evosent.models.calibration import Calibration, Stack, calibrate, tip_over
-from evosent.models.texts.classical import linear_text_model
+from evosent import AntColonySVC, GeneticMLPClassifier, InputError, SequenceClassifier, load_model
+from evosent.data import Dataset, text_datasets
+from evosent.data.splits import make_splits
+from evosent.evaluation import Results, compare, fit_for_use
+from evosent.models.calibration import Calibration, Stack, calibrate
+from evosent.models.dense.learned_lexicon import LearnedLexicon
+from evosent.models.texts.classical import linear_text_model, word_tfidf
 from evosent.models.texts.nbsvm import NBLinearClassifier
+from evosent.runs.saved_model import save_model
+from evosent.text.cleansing import any_language_cleanser
 
 
-def test_calibration_recovers_the_true_probabilities():
+def noisy_reviews(shares, n_rows, seed):
+    """Ten words each, which lean to the class's own."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(len(shares), n_rows, p=shares)
+    words = np.where(rng.random((n_rows, 10)) < 0.2, 10 * y[:, None] + rng.integers(10, size=(n_rows, 10)), -1)
+    words = np.where(words < 0, rng.integers(60, size=words.shape), words)
+    X = np.array([" ".join(f"w{word}" for word in row) for row in words], dtype=object)
+    return Dataset("noisy", X, y, tuple("abc"[: len(shares)]), np.arange(n_rows), "user", {}, "")
+
+
+def saved(model, data, folder):
+    save_model(model, "any", data, folder / "model")
+    return load_model(folder)
+
+
+MODELS = {
+    "nb-svm": NBLinearClassifier(),
+    "linear": linear_text_model(),
+    "aaco-svm": make_pipeline(word_tfidf(ngram=1), AntColonySVC(2, 2, max_exact_rows=300)),
+    "tree": make_pipeline(word_tfidf(ngram=1), DecisionTreeClassifier()),
+    "ga-dnn": make_pipeline(LearnedLexicon(2), StandardScaler(), GeneticMLPClassifier(10, 10, 0.002)),
+    "cnn": SequenceClassifier("cnn", 2, cleanser=any_language_cleanser()),
+    "stack": Stack([NBLinearClassifier(), linear_text_model()], Calibration(np.ones(2), np.zeros(2), np.ones(2), 0, 0)),
+}
+
+
+@pytest.mark.parametrize("shares", [(0.5, 0.5), (0.1, 0.9)], ids=["balanced", "unbalanced"])
+@pytest.mark.parametrize("name", MODELS)
+def test_the_confidence_of_a_model_fitted_for_use_is_its_accuracy_on_new_rows(name, shares, tmp_path):
+    data, new = noisy_reviews(shares, 4000, 0), noisy_reviews(shares, 3000, 1)
+    answers = saved(fit_for_use(MODELS[name], data, 0), data, tmp_path).classify(new.X)
+    right = answers["predicted"] == np.take(new.classes, new.y)
+    assert answers["confidence"].mean() == pytest.approx(right.mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("shares", [(0.05, 0.95), (0.05, 0.25, 0.7)])
+def test_confidence_ranks_the_predictions_of_a_rare_class_alike_in_the_run_and_the_saved_model(shares, tmp_path):
+    data = noisy_reviews(shares, 8000, 0)
+    splits = make_splits([data], "strict", 1, 0, test=0.5, validation=0.2)
+    [trial] = compare({"nb-svm": NBLinearClassifier()}, splits, keep=["nb-svm"])
+    rows = Results([trial]).predictions()
+    answers = saved(trial.calibrated(), data, tmp_path).classify(data.X[trial.split.test])
+    assert answers["predicted"].tolist() == rows["predicted"].tolist()
+    np.testing.assert_allclose(answers["confidence"], rows["confidence"], atol=1e-4)
+
+    rare = rows[rows["predicted"] == "a"].sort_values("confidence")
+    less_sure, surer = np.array_split((rare["label"] == "a").to_numpy(), 2)
+    assert rare["confidence"].nunique() > 0.8 * len(rare)
+    assert less_sure.mean() + 0.1 < surer.mean()
+    assert rare["confidence"].mean() == pytest.approx((rare["label"] == "a").mean(), abs=0.1)
+
+
+def test_test_rows_calibrate_nothing():
+    data = noisy_reviews((0.5, 0.5), 400, 0)
+    [split] = make_splits([data], "strict", 1, 0, test=0.3, validation=0.3)
+    flipped = replace(split, data=replace(data, y=np.where(np.isin(data.ids, split.test), 1 - data.y, data.y)))
+    as_in_papers = [replace(split, validation=split.test), split.without_validation()]
+    first, second, *others = compare({"linear": linear_text_model()}, [split, flipped, *as_in_papers])
+    np.testing.assert_array_equal(first.confidence, second.confidence)
+    assert np.isnan([trial.confidence for trial in others]).all()
+
+
+@pytest.mark.parametrize("name", ["nb-svm", "linear", "aaco-svm", "stack"])
+def test_the_rows_that_calibrate_a_linear_model_then_join_its_fit(name, tmp_path):
+    data = noisy_reviews((0.5, 0.5), 100, 0)
+    own_words = np.array([chr(0x4E00 + row) for row in data.ids], dtype=object)
+    data = replace(data, X=data.X + " " + own_words)
+    assert (saved(fit_for_use(MODELS[name], data, 0), data, tmp_path).classify(own_words)["note"] == "").mean() > 0.9
+
+
+def test_a_model_that_was_not_kept_cannot_be_saved():
+    splits = make_splits([noisy_reviews((0.5, 0.5), 100, 0)], "strict", 1, 0, test=0.3, validation=0.3)
+    with pytest.raises(InputError, match="'majority' was not kept"):
+        compare({"majority": DummyClassifier()}, splits)[0].calibrated()
+
+
+@pytest.mark.parametrize("scale", [1, 0.001])
+def test_calibration_recovers_the_true_probabilities(scale):
     rng = np.random.default_rng(0)
     margins = rng.normal(size=(2, 20_000, 3))
     codes = rng.multinomial(1, softmax(2.5 * margins[0] + 0.5 * margins[1] + [0.5, 0, -0.5], axis=1)).argmax(axis=1)
-    found = calibrate(margins, codes, np.bincount(codes))
-    np.testing.assert_allclose([*found.weights, *found.offsets], [2.5, 0.5, 0.5, 0, -0.5], atol=0.08)
-
-
-def test_tipping_changes_only_rows_whose_winner_changes():
-    tipped = tip_over(np.array([[0.5, 0.1, 0.4], [0.8, 0.1, 0.1]]), np.array([1, 1, 2]))
-    np.testing.assert_allclose(tipped, [[0.45, 0.1, 0.45], [0.8, 0.1, 0.1]])
-    assert list(tipped.argmax(axis=1)) == [2, 0]
+    found = calibrate(scale * margins, codes)
+    np.testing.assert_allclose([*scale * found.weights, *found.offsets], [2.5, 0.5, 0.5, 0, -0.5], atol=0.08)
 
 
 def test_a_stack_is_the_weighted_geometric_mean_of_its_seeded_members():

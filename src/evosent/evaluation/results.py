@@ -117,9 +117,8 @@ class Results:
     def predictions(self) -> pd.DataFrame:
         def rows(trial: Trial) -> pd.DataFrame:
             names = np.array(trial.split.data.classes, dtype=object)
-            ids, confidence = trial.split.data.ids[trial.split.test], trial.probabilities.max(axis=1).round(4)
-            outcome = {"label": names[trial.truth], "predicted": names[trial.predicted], "confidence": confidence}
-            return pd.DataFrame(trial.identity | {"row_id": ids} | outcome)
+            outcome = {"label": names[trial.truth], "predicted": names[trial.predicted], "confidence": trial.confidence}
+            return pd.DataFrame(trial.identity | {"row_id": trial.split.data.ids[trial.split.test]} | outcome)
 
         return pd.concat(map(rows, self), ignore_index=True)
 
@@ -127,11 +126,13 @@ class Results:
 def _stacked(name: str, members: list[Trial]) -> Trial:
     """Its `estimator` is the calibration, with which `Stack` joins the same members once they are fitted again."""
     split, margins = members[0].split, as_margins([trial.validation_probabilities for trial in members])
-    calibration = calibrate(margins, split.data.y[split.validation], np.bincount(split.data.y[split.train]))
+    codes, class_sizes = split.data.y[split.validation], np.bincount(split.data.y[split.train])
+    calibration = calibrate(margins, codes).balanced(margins, codes, class_sizes)
     tested = calibration.probabilities(as_margins([trial.probabilities for trial in members]))
     summary = {f"weight of {trial.model}": weight for trial, weight in zip(members, calibration.weights, strict=True)}
     seconds = sum(trial.seconds for trial in members)
-    return Trial(name, split, tested, calibration.probabilities(margins), seconds, None, summary, calibration)
+    validated = calibration.probabilities(margins)
+    return Trial(name, split, tested, validated, seconds, None, summary, calibration, calibration.class_weights)
 
 
 def _estimate(splits: list[list[Trial]], statistic: Callable[..., float], metric: str, rows: Rows) -> Estimate:

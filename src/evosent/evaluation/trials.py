@@ -1,6 +1,5 @@
 """Fit and score each model on each split."""
 
-import inspect
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,14 +9,17 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
+from sklearn.base import BaseEstimator
 
 from evosent.data.dataset import Dataset
-from evosent.data.splits import Split
+from evosent.data.splits import Split, distinct_rows
+from evosent.errors import InputError
 from evosent.evaluation.metrics import confusion, scores
-from evosent.models.base import seeded
+from evosent.models.base import class_probabilities, class_weights, fit, fit_again, head_and_last, sample_rows, seeded
+from evosent.models.calibration import Calibrated, Calibration, calibrate_confidence, confidence
 from evosent.tasks import run_tasks, share
+
+CALIBRATION_SHARE, MOST_CALIBRATION_ROWS = 0.15, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class Trial:
     history: pd.DataFrame | None
     summary: dict[str, Any]
     estimator: Any
+    class_weights: np.ndarray | float = 1.0
 
     @property
     def truth(self) -> np.ndarray:
@@ -39,7 +42,28 @@ class Trial:
 
     @property
     def predicted(self) -> np.ndarray:
-        return self.probabilities.argmax(axis=1)
+        return (self.probabilities * self.class_weights).argmax(axis=1)
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """None without validation rows apart from the test rows, as under some papers' protocols."""
+        validation = self.split.validation
+        if not len(validation) or np.array_equal(validation, self.split.test):
+            return None
+        return calibrate_confidence(self.validation_probabilities, self.split.data.y[validation])
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """The chance that each prediction is right, or NaN where nothing could calibrate it."""
+        if self.calibration is None:
+            return np.full(len(self.truth), np.nan)
+        return confidence(self.probabilities, self.predicted, self.calibration)
+
+    def calibrated(self) -> Calibrated:
+        """The fitted model, as it is saved."""
+        if not hasattr(self.estimator, "predict"):
+            raise InputError(f"'{self.model}' was not kept, so it cannot be saved. Name it in run.compare's keep.")
+        return Calibrated(self.estimator, self.calibration)
 
     @cached_property
     def scores(self) -> dict[str, Any]:
@@ -47,7 +71,7 @@ class Trial:
 
     @cached_property
     def validation_scores(self) -> dict[str, Any]:
-        data, predicted = self.split.data, self.validation_probabilities.argmax(axis=1)
+        data, predicted = self.split.data, (self.validation_probabilities * self.class_weights).argmax(axis=1)
         return scores(confusion(data.y[self.split.validation], predicted, len(data.classes)))
 
     @property
@@ -76,7 +100,7 @@ def compare(
             (name, split)
             for split in splits
             for name, model in models.items()
-            if getattr(_last_step(model), "spreads_candidates", False) == spreading
+            if getattr(head_and_last(model)[1], "spreads_candidates", False) == spreading
         ]
         tasks = [
             (seeded(models[name], split.seed), split.data, split.train, split.validation, split.test)
@@ -89,41 +113,31 @@ def compare(
     return trials
 
 
-def fit(model: Any, data: Dataset, train: np.ndarray, validation: np.ndarray) -> Any:
-    """Fit a copy of `model`, handing the validation rows to a last step that asks for them."""
-    model = clone(model)
-    last, X, y = _last_step(model), data.X[train], data.y[train]
-    if not len(validation) or "X_val" not in inspect.signature(last.fit).parameters:
-        return model.fit(X, y)
-    X_val = data.X[validation]
-    if last is not model and len(model) > 1:
-        head = model[:-1]
-        X, X_val = head.fit_transform(X, y), head.transform(X_val)
-        model.steps[:-1] = head.steps
-    last.fit(X, y, X_val=X_val, y_val=data.y[validation])
-    return model
+def fit_for_use(model: BaseEstimator, data: Dataset, seed: int, **options: Any) -> Calibrated:
+    """Fit with no test rows. Some rows are held out to choose and calibrate, and then join the fit where they can."""
+    rows = distinct_rows(data)
+    size = min(round(CALIBRATION_SHARE * len(rows)), MOST_CALIBRATION_ROWS)
+    held = rows[sample_rows(data.y[rows], size, np.random.default_rng(seed))]
+    split = Split(data, "strict", 0, seed, np.setdiff1d(rows, held), held, rows[:0])
+    [trial] = compare({"all": model}, [split], keep=["all"], **options)
+    return trial.calibrated()
 
 
 def _fit_and_score(
     model: Any, data: Dataset, train: np.ndarray, validation: np.ndarray, test: np.ndarray, keep: bool
 ) -> tuple:
     start = time.perf_counter()
-    model = fit(model, data, train, validation)
-    last = _last_step(model)
+    model = fit(model, data.X[train], data.y[train], data.X[validation], data.y[validation])
+    _, last = head_and_last(model)
     seconds = getattr(last, "fit_seconds_", time.perf_counter() - start)
     tested = _probabilities(model, data, test)
     validated = tested if np.array_equal(validation, test) else _probabilities(model, data, validation)
     history, summary = getattr(last, "history_", None), getattr(last, "summary_", {})
-    return tested, validated, seconds, history, summary, model if keep else None
+    if not len(test):
+        rows = np.union1d(train, validation)
+        fit_again(model, data.X[rows], data.y[rows])
+    return tested, validated, seconds, history, summary, model if keep else None, class_weights(model)
 
 
 def _probabilities(model: Any, data: Dataset, rows: np.ndarray) -> np.ndarray:
-    if not len(rows):
-        return np.empty((0, len(data.classes)))
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(data.X[rows])
-    return np.eye(len(data.classes))[model.predict(data.X[rows])]
-
-
-def _last_step(model: Any) -> Any:
-    return model[-1] if isinstance(model, Pipeline) else model
+    return class_probabilities(model, data.X[rows]) if len(rows) else np.empty((0, len(data.classes)))

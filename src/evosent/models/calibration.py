@@ -1,7 +1,7 @@
 """From margins to probabilities that can be trusted, with rare classes given their due."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +10,11 @@ from scipy.special import log_softmax, softmax
 from sklearn.metrics import f1_score
 from sklearn.utils.validation import check_is_fitted
 
-from evosent.models.base import Classifier, seeded
+from evosent.models.base import Classifier, fit, fit_again, seeded
 from evosent.tasks import run_tasks
 
 BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0)
+LEAST_WEIGHT = 0.05  # above 0, so that the rows keep their order however poor the model seems
 
 
 @dataclass
@@ -27,44 +28,68 @@ class Calibration:
     loss: float
 
     def probabilities(self, margins: Any) -> np.ndarray:
-        return tip_over(softmax(np.tensordot(self.weights, margins, 1) + self.offsets, axis=1), self.class_weights)
+        return softmax(np.tensordot(self.weights, margins, 1) + self.offsets, axis=1)
+
+    def balanced(self, margins: Any, codes: np.ndarray, class_sizes: np.ndarray) -> Self:
+        """With each class weighted by its size to the power of minus the balance that has the best macro-F1."""
+        probabilities = self.probabilities(margins)
+        balance = max(
+            BALANCES, key=lambda each: f1_score(codes, (probabilities * class_sizes**-each).argmax(1), average="macro")
+        )
+        return replace(self, class_weights=class_sizes**-balance, balance=balance)
 
 
-def calibrate(margins: Any, codes: np.ndarray, class_sizes: np.ndarray) -> Calibration:
-    """Fit on validation rows. A class's weight is its size to the power of minus the balance with the best macro-F1."""
+def calibrate(margins: Any, codes: np.ndarray, offset_spread: float = 0.05**0.5) -> Calibration:
+    """Fit on validation rows.
+
+    The offsets have a normal prior. Its default spread is narrow, so that a few rows cannot move the boundary far.
+    """
     n_models, n_rows, n_classes = np.shape(margins)
-    targets = platt_targets(codes, n_classes)
+    scales = np.std(margins, axis=2).mean(axis=1).clip(1e-6)  # some models' margins are a thousandth of others'
+    scaled = np.divide(margins, scales[:, None, None])
+    # Platt's targets stop short of 0 and 1, or a few rows without a mistake would make every prediction certain.
+    targets = (n_rows * np.eye(n_classes)[codes] + 1) / (n_rows + n_classes)
 
-    def log_probabilities(settings: np.ndarray) -> np.ndarray:
-        return log_softmax(np.tensordot(settings[:n_models], margins, 1) + settings[n_models:], axis=1)
-
-    def loss(settings: np.ndarray) -> float:
-        # The offsets are drawn towards 0, so that a few rows cannot move the boundary far.
-        return (10 * np.sum(settings[n_models:] ** 2) - np.sum(targets * log_probabilities(settings))) / n_rows
+    def loss_and_gradient(settings: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, offsets = np.split(settings, [n_models])
+        logs = log_softmax(np.tensordot(weights, scaled, 1) + offset_spread * offsets, axis=1)
+        errors = np.exp(logs) - targets
+        gradient = np.append(np.tensordot(scaled, errors), offsets + offset_spread * errors.sum(axis=0))
+        return offsets @ offsets / 2 - np.sum(targets * logs), gradient
 
     start = np.append(np.ones(n_models) / n_models, np.zeros(n_classes))
-    best = minimize(loss, start, bounds=[(0.1 / n_models, None)] * n_models + [(None, None)] * n_classes)
-    probabilities = np.exp(log_probabilities(best.x))
-    balance = max(
-        BALANCES, key=lambda each: f1_score(codes, (probabilities * class_sizes**-each).argmax(1), average="macro")
-    )
-    return Calibration(best.x[:n_models], best.x[n_models:], class_sizes**-balance, balance, float(best.fun))
+    bounds = [(LEAST_WEIGHT / n_models, None)] * n_models + [(None, None)] * n_classes
+    best = minimize(loss_and_gradient, start, jac=True, bounds=bounds)
+    weights, offsets = np.split(best.x, [n_models])
+    return Calibration(weights / scales, offset_spread * offsets, np.ones(n_classes), 0.0, float(best.fun) / n_rows)
 
 
-def platt_targets(codes: np.ndarray, n_classes: int) -> np.ndarray:
-    """They stop short of 0 and 1, or a few rows without a mistake would make every prediction certain."""
-    return (len(codes) * np.eye(n_classes)[codes] + 1) / (len(codes) + n_classes)
+@dataclass
+class Calibrated:
+    """A fitted estimator, and what turns its probabilities into confidence."""
+
+    estimator: Any
+    calibration: Calibration | None
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.estimator.predict(X)
 
 
-def tip_over(probabilities: np.ndarray, class_weights: np.ndarray) -> np.ndarray:
-    """`probabilities`, changed only as far as makes the class that wins after weighting the likeliest.
+def calibrate_confidence(probabilities: np.ndarray, codes: np.ndarray) -> Calibration:
+    """From any model's probabilities for validation rows. It changes no prediction, so its offsets may range widely."""
+    return calibrate(_evidence(probabilities), codes, offset_spread=1.0)
 
-    It shares equally with any class above it, and then leads by a hair. Every other row stays calibrated.
-    """
-    winner = np.eye(len(class_weights), dtype=bool)[(probabilities * class_weights).argmax(axis=1)]
-    sharing = probabilities >= probabilities[winner][:, None]
-    shared = np.where(sharing, probabilities.mean(axis=1, where=sharing, keepdims=True), probabilities) + 1e-9 * winner
-    return shared / shared.sum(axis=1, keepdims=True)
+
+def confidence(probabilities: np.ndarray, predicted: np.ndarray, calibration: Calibration | None) -> np.ndarray:
+    """The chance that each predicted class is right. For a rare class that is favoured, it can be under a half."""
+    if calibration is not None:
+        probabilities = calibration.probabilities(_evidence(probabilities))
+    return probabilities[np.arange(len(predicted)), predicted].round(4)
+
+
+def _evidence(probabilities: np.ndarray) -> list[np.ndarray]:
+    """The probabilities, and a double logarithm that still tells apart those of a model that is always sure."""
+    return [probabilities, -np.log1p(-np.log(probabilities.clip(np.finfo(float).tiny)))]
 
 
 def as_margins(probabilities: Sequence[np.ndarray]) -> np.ndarray:
@@ -73,7 +98,7 @@ def as_margins(probabilities: Sequence[np.ndarray]) -> np.ndarray:
 
 
 class Stack(Classifier):
-    """`members`, each fitted on all rows, joined by a `calibration` that `Results.stack` found on validation rows."""
+    """`members`, fitted afresh and joined by a `calibration` that `Results.stack` found on validation rows."""
 
     spreads_candidates = True
 
@@ -85,16 +110,21 @@ class Stack(Classifier):
         self.threads = threads
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        codes = self._learn_classes(y)
-        tasks = [(seeded(member, self._seed()), X, codes) for member in self.members]
-        self.members_ = run_tasks(_fitted, tasks, label="members", threads=self.threads)
+    def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
+        rows = self._training_and_validation(X, y, X_val, y_val, fraction=0, seed=0)
+        tasks = [(seeded(member, self._seed()), *rows) for member in self.members]
+        self.members_ = run_tasks(fit, tasks, label="members", threads=self.threads)
+        return self
+
+    def fit_again(self, X: Any, y: Any) -> Self:
+        for member in self.members_:
+            fit_again(member, X, self._learn_classes(y))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "members_")
         return self.calibration.probabilities(as_margins([member.predict_proba(X) for member in self.members_]))
 
-
-def _fitted(model: Any, X: Any, codes: np.ndarray) -> Any:
-    return model.fit(X, codes)
+    @property
+    def class_weights_(self) -> np.ndarray:
+        return self.calibration.class_weights

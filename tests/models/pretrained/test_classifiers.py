@@ -1,6 +1,8 @@
 """Tiny encoders with random weights stand in for real ones, so that these need no download."""
 
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,20 +25,123 @@ REVIEWS = keep_rows("made up", TEXTS, LABELS, sorted(WORDS[:3]), "user", "", {})
 SHADES = np.random.default_rng(0).integers(0, 60, (60, 48, 48)) + 150 * (np.arange(60) % 2)[:, None, None]
 PICTURES = keep_rows("shades", SHADES.astype(np.uint8), ["dark", "light"] * 30, ["dark", "light"], "user", "", {})
 SMALL = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+T5 = {"d_model": 32, "d_kv": 16, "d_ff": 32, "num_layers": 1, "num_heads": 2}
+BART = {"d_model": 32, "max_position_embeddings": 20} | {
+    f"{half}_{name}": size
+    for half in ("encoder", "decoder")
+    for name, size in {"layers": 1, "attention_heads": 2, "ffn_dim": 32}.items()
+}
+SHORT = SMALL | {"max_position_embeddings": 20}
+TEXT_FAMILIES = {
+    "bert": SHORT,
+    "roberta": SHORT,
+    "xlm-roberta": SHORT,
+    "mpnet": SHORT,
+    "deberta-v2": SHORT,
+    "modernbert": SHORT | {"pad_token_id": 0},
+    "distilbert": {"dim": 32, "n_layers": 1, "n_heads": 2, "hidden_dim": 32, "max_position_embeddings": 20},
+    "gpt2": {"n_embd": 32, "n_layer": 1, "n_head": 2, "n_positions": 20},
+    "qwen3": SHORT | {"num_key_value_heads": 2, "head_dim": 16},
+    "t5": T5,
+    "mt5": T5,
+    "bart": BART,
+    "mbart": BART,
+}
+FACE_FAMILIES = {"vit": SMALL, "dinov2": SMALL, "resnet": {"embedding_size": 8, "hidden_sizes": [16], "depths": [1]}}
 
 
-def write_encoder(name, folder, seed=0):
+def write_encoder(name, folder, seed=0, builder=transformers.AutoModel.from_config):
     torch.manual_seed(seed)
-    if name == "bert":
-        vocabulary = {word: number for number, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", *WORDS])}
-        transformers.BertTokenizer(vocabulary).save_pretrained(folder)
-        config = transformers.BertConfig(vocab_size=len(vocabulary) + 1, **SMALL)
+    if name in TEXT_FAMILIES:
+        words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *WORDS, "query", ":"]
+        transformers.BertTokenizer({word: number for number, word in enumerate(words)}).save_pretrained(folder)
+        config = transformers.AutoConfig.for_model(name, vocab_size=len(words) + 1, **TEXT_FAMILIES[name])
     else:
         transformers.ImageProcessingMixin(image_mean=[0.5] * 3, image_std=[0.25] * 3).save_pretrained(folder)
-        resnet = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1])
-        config = transformers.ViTConfig(**SMALL) if name == "vit" else resnet
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+        config = transformers.AutoConfig.for_model(name, **FACE_FAMILIES[name])
+    builder(config).save_pretrained(folder)
     return str(folder)
+
+
+def write_json(path, content):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(content))
+
+
+@pytest.mark.parametrize("name", [*TEXT_FAMILIES, *FACE_FAMILIES, "t5 without a decoder"])
+def test_tuning_changes_the_vectors_and_saving_does_not(name, tmp_path):
+    builder = transformers.T5EncoderModel if " " in name else transformers.AutoModel.from_config
+    data, kind = (PICTURES, "faces") if name in FACE_FAMILIES else (REVIEWS, "text")
+    encoder = find_encoder(write_encoder(name.split()[0], tmp_path / "encoder", builder=builder), kind)
+    model = FineTunedClassifier(encoder, 1, learning_rate=3e-3, random_state=0).fit(data.X, data.y)
+    rows = data.X[:5] if kind == "faces" else [*data.X[:5], "longer than the net can take " * 100]
+    tuned = model.encoder_.embed(rows)
+    assert np.abs(tuned - encoder.embed(rows)).max() > 0.02
+
+    save_model(model, "any", data, tmp_path / "model")
+    shutil.rmtree(tmp_path / "encoder")
+    np.testing.assert_array_equal(load_model(tmp_path).estimator.encoder_.embed(rows), tuned)
+
+
+@pytest.mark.parametrize(
+    ("settings", "pool"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda states: states[0]),
+        ({"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True}, lambda states: states.mean(0)),
+        ({"pooling_mode_max_tokens": True}, lambda states: states.amax(0)),
+        ({"pooling_mode": "lasttoken"}, lambda states: states[-1]),
+    ],
+)
+def test_a_model_is_pooled_and_prompted_in_its_own_way_and_still_is_once_saved(settings, pool, tmp_path):
+    folder = Path(write_encoder("bert", tmp_path / "tiny-e5"))
+    write_json(folder / "modules.json", [{"path": "pooler", "type": "sentence_transformers.models.Pooling"}])
+    write_json(folder / "pooler/config.json", settings)
+    save_model(
+        FrozenClassifier(find_encoder(str(folder), "text")).fit(TEXTS, LABELS), "any", REVIEWS, tmp_path / "model"
+    )
+    vector, _ = load_model(tmp_path).estimator.encoder_.embed(["good food", "a longer text makes padding"])
+    ids = transformers.AutoTokenizer.from_pretrained(folder)("query: good food", return_tensors="pt")
+    expected = pool(transformers.AutoModel.from_pretrained(folder)(**ids).last_hidden_state[0].detach())
+    np.testing.assert_allclose(vector, expected, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("settings", "prefix"),
+    [
+        ({"prompts": {"query": "Search for: ", "Classification": "Classify: "}}, "Classify: "),
+        ({"prompts": {"plain": "Text: "}, "default_prompt_name": "plain"}, "Text: "),
+        ({"prompts": {"query": "query: ", "passage": "passage: "}}, "query: "),
+        ({"prompts": {"query": "Search for: "}, "default_prompt_name": None}, ""),
+    ],
+)
+def test_the_prefix_is_the_one_that_the_model_states_for_classifying(settings, prefix, tmp_path):
+    write_json(tmp_path / "config_sentence_transformers.json", settings)
+    assert find_encoder(write_encoder("bert", tmp_path), "text").prefix == prefix
+
+
+def test_saved_weights_that_have_changed_are_named_as_damaged(tmp_path):
+    encoder = find_encoder(write_encoder("bert", tmp_path / "encoder"), "text")
+    save_model(FrozenClassifier(encoder).fit(TEXTS, LABELS), "any", REVIEWS, tmp_path / "model")
+    weights = tmp_path / "model/encoder0/model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-5000] + bytes(5000))
+    with pytest.raises(InputError, match="encoder0 is damaged"):
+        load_model(tmp_path)
+
+
+def test_a_folder_that_would_give_random_vectors_is_refused(tmp_path):
+    config = Path(write_encoder("bert", tmp_path)) / "config.json"
+    write_json(config, json.loads(config.read_text()) | {"num_hidden_layers": 2})
+    with pytest.raises(InputError, match="lacks weights such as encoder.layer.1"):
+        find_encoder(str(tmp_path), "text")
+    Path(write_encoder("bert", tmp_path), "tokenizer.json").unlink()
+    with pytest.raises(InputError, match="vocabulary is missing"):
+        find_encoder(str(tmp_path), "text")
+
+
+def test_an_old_transformers_is_refused(monkeypatch):
+    monkeypatch.setattr("evosent.models.pretrained.encoder.version", lambda name: "5.4.0")
+    with pytest.raises(InputError, match="5.5 or newer"):
+        find_encoder("any", "text")
 
 
 @pytest.mark.parametrize("tuned", [False, True], ids=["frozen", "fine-tuned"])

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from evosent.data import text_datasets
 from evosent.models.svm.kernel_svm import KernelSVC, untuned_svc
 from evosent.models.svm.kernels import KERNELS, Kernel, KernelFeatures
-from evosent.models.svm.linear_svm import TunedLinearSVC, best_sharpness
+from evosent.models.svm.linear_svm import TunedLinearSVC
 from evosent.models.texts.classical import word_tfidf
 
 
@@ -74,13 +74,6 @@ def test_sparse_training_rows_and_dense_new_ones_mix(reviews):
     X, y, X_new, _ = reviews
     model = untuned_svc().fit(sparse.csc_array(X), y)
     assert model.decision_function(X_new.toarray()) == pytest.approx(model.decision_function(X_new), abs=1e-5)
-
-
-def test_sharpness_recovers_the_slope_that_made_the_labels():
-    rng = np.random.default_rng(0)
-    margins = rng.normal(size=5000)
-    codes = (rng.random(5000) < 1 / (1 + np.exp(-3 * margins))).astype(int)
-    assert best_sharpness(margins, codes) == pytest.approx(3, rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.validation import check_is_fitted
 
 from evosent.models.texts.nbsvm import log_count_ratios
-from evosent.models.texts.tokens import as_texts
 from evosent.models.texts.word_char_ngrams import WordCharNgrams
+from evosent.text.cleansing import as_texts
 
 
 class LearnedLexicon(TransformerMixin, BaseEstimator):

@@ -28,8 +28,8 @@ class DenseNet(Classifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, accept_sparse=self._sparse, dtype=float)
-        positive = expit(logits(self.weights_, self._widths(), self.activation, X))
-        return np.column_stack([1 - positive, positive])
+        outputs = logits(self.weights_, self._widths(), self.activation, X)
+        return expit(np.column_stack([-outputs, outputs]))  # 1 minus the other would round to 0 for most evolved nets
 
     def to_keras(self) -> Any:
         """The same net as a Keras model."""

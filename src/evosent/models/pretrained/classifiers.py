@@ -65,6 +65,10 @@ class FrozenClassifier(Classifier):
         self.fit_seconds_ = seconds + more_seconds + time.perf_counter() - start
         return self
 
+    def fit_again(self, X: Any, y: Any) -> Self:
+        self.head_.fit_again(self._vectors(X)[0], y)
+        return self
+
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "head_")
         return self.head_.predict_proba(self._vectors(X)[0])

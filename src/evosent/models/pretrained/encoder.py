@@ -1,23 +1,27 @@
 """A pretrained encoder by name or folder. It loads only when used, so it travels to a worker as a few strings."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from packaging.version import Version
 
 from evosent.errors import InputError
 from evosent.models.faces.cnn import as_images
 from evosent.models.settings import require_counts
-from evosent.models.texts.tokens import as_texts
+from evosent.text.cleansing import as_texts
 
 
 @dataclass
 class Encoder:
-    """It reads a text's first `max_tokens` tokens, or a face enlarged to `image_side`, and averages its last layer.
+    """It reads a text's first `max_tokens` tokens after `prefix`, or a face enlarged to `image_side`.
 
-    `version` tells apart the weights that one name or folder has held, and `tuned` holds fine-tuned ones.
+    `pooling` makes one vector of its last layer. `version` tells apart the weights that one name or folder has held,
+    `tuned` holds fine-tuned ones, and `checksum` is that of the weights' file in a saved model.
     """
 
     source: str
@@ -26,6 +30,9 @@ class Encoder:
     max_tokens: int = 256
     image_side: int = 98
     tuned: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    pooling: str = "mean"
+    prefix: str = ""
+    checksum: str = ""
 
     def rows(self, X: Any) -> np.ndarray:
         return as_texts(X) if self.kind == "text" else as_images(X)
@@ -41,26 +48,46 @@ class Encoder:
 
         for part in load(self):
             part.save_pretrained(folder)
-        return replace(self, source=folder.name, tuned={})
+        return replace(self, source=folder.name, tuned={}, checksum=_checksum(folder))
+
+    def saved_in(self, folder: Path) -> "Encoder":
+        """The encoder that `save` wrote there, once it has proved whole."""
+        require_transformers()
+        from evosent.models.pretrained.encoder_net import tried
+
+        if self.checksum not in ("", _checksum(folder)):
+            raise ValueError("its weights are not those that were saved")
+        tried(encoder := replace(self, source=str(folder)))
+        return encoder
+
+
+def _checksum(folder: Path) -> str:
+    with (folder / "model.safetensors").open("rb") as weights:
+        return hashlib.file_digest(weights, "sha256").hexdigest()
 
 
 def require_transformers() -> None:
-    if not find_spec("transformers"):
-        raise InputError("A pretrained encoder needs the pretrained extra: pip install '.[pretrained]'")
+    # Older releases can run code that a model's folder names.
+    if not find_spec("transformers") or Version(version("transformers")) < Version("5.5"):
+        raise InputError("A pretrained encoder needs transformers 5.5 or newer: pip install '.[pretrained]'")
 
 
 def find_encoder(source: str, kind: Literal["text", "faces"], **settings: Any) -> Encoder:
     """Fetch the encoder, and check that it reads this kind of data, before anything is trained."""
     require_transformers()
-    from evosent.models.pretrained.encoder_net import checked_digest
+    from evosent.models.pretrained.encoder_net import tried, weights_digest
+    from evosent.models.pretrained.usage import own_pooling, own_prefix
 
     folder = Path(source).expanduser()
     encoder = Encoder(str(folder.absolute()) if folder.is_dir() else source, kind, **settings)
     require_counts(encoder, "max_tokens", "image_side")
-    row = encoder.rows(["a"] if kind == "text" else np.zeros((1, 48, 48), np.uint8))
     try:
-        return replace(encoder, version=checked_digest(encoder, row))
-    except (OSError, ValueError, TypeError, KeyError, ImportError) as error:
+        if kind == "text":
+            encoder = replace(encoder, pooling=own_pooling(encoder.source), prefix=own_prefix(encoder.source))
+        return replace(encoder, version=weights_digest(tried(encoder)))
+    except MemoryError:
+        raise
+    except Exception as error:  # transformers, tokenizers and safetensors each have errors of their own
         reason = " ".join(str(error).split())
         raise InputError(
             f"'{source}' is not a folder or a Hugging Face name of an encoder of {kind}: {reason}"

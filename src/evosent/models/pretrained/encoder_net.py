@@ -20,6 +20,7 @@ from evosent.models.training import mixed_precision, tensor, torch_session, trai
 
 TOKENS_PER_BATCH = 2**11
 LENGTH_SPREAD = 1.3  # narrow, since an encoder pays in full for padding
+UNUSED_PARTS = ("pooler.", "decoder.")
 
 transformers.logging.set_verbosity_error()  # it reports the pretraining head that an encoder leaves behind
 transformers.logging.disable_progress_bar()
@@ -27,18 +28,46 @@ transformers.logging.disable_progress_bar()
 
 def load(encoder: Encoder) -> tuple[Any, Any]:
     """The net, and the tokenizer or image settings that go with it. Code that comes with a model is never run."""
-    with torch_session(0):  # layers that the checkpoint lacks are drawn at random
-        net = transformers.AutoModel.from_pretrained(encoder.source, dtype=torch.float32, trust_remote_code=False)
+    net = _load_net(encoder.source)
     if (net.main_input_name == "input_ids") != (encoder.kind == "text"):
         raise ValueError(f"it reads {net.main_input_name}.")
-    net.load_state_dict({name: torch.tensor(weight) for name, weight in encoder.tuned.items()}, strict=False)
-    if encoder.kind == "text":
-        reader = transformers.AutoTokenizer.from_pretrained(encoder.source, trust_remote_code=False)
-        reader.pad_token = reader.pad_token or reader.eos_token
-    else:
+    for name, weight in encoder.tuned.items():
+        net.get_parameter(name).data = torch.tensor(weight)
+    if encoder.kind == "faces":
         settings = transformers.ImageProcessingMixin.get_image_processor_dict(encoder.source)[0]
-        reader = transformers.ImageProcessingMixin(**{name: settings[name] for name in ("image_mean", "image_std")})
-    return net.get_encoder() if net.config.is_encoder_decoder else net, reader
+        return net, transformers.ImageProcessingMixin(**{name: settings[name] for name in ("image_mean", "image_std")})
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder.source, trust_remote_code=False)
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:  # transformers makes up a blank one without a word
+        raise ValueError("its tokenizer's vocabulary is missing.")
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    return net, tokenizer
+
+
+def _load_net(source: str) -> Any:
+    """Of an encoder and a decoder, such as T5 and BART, only the encoder. `source` may hold both or just that half."""
+    config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+    with torch.device("meta"):
+        half = type(_encoding_half(transformers.AutoModel.from_config(config, trust_remote_code=False)))
+    builder = half if config.architectures == [half.__name__] else transformers.AutoModel
+    with torch_session(0):  # weights that the checkpoint lacks are drawn at random
+        whole, report = builder.from_pretrained(
+            source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+        )
+    if lacking := sorted(name for name in report["missing_keys"] if not name.startswith(UNUSED_PARTS)):
+        raise ValueError(f"it lacks weights such as {lacking[0]}.")
+    return _encoding_half(whole)
+
+
+def _encoding_half(net: Any) -> Any:
+    return net.encoder if hasattr(net, "encoder") and hasattr(net, "decoder") else net
+
+
+def _most_tokens(net: Any, tokenizer: Any) -> int:
+    """Many tokenizers state no limit. RoBERTa and its kin number their positions from after the padding's."""
+    positions = getattr(net.config, "max_position_embeddings", 0)
+    padding = getattr(getattr(getattr(net, "embeddings", None), "position_embeddings", None), "padding_idx", None)
+    usable = positions if padding is None else positions - padding - 1
+    return min(usable, tokenizer.model_max_length) if usable > 0 else tokenizer.model_max_length
 
 
 class Reading:
@@ -49,8 +78,9 @@ class Reading:
         self.net, self.reader = load(encoder)
         self.net.to(self.device).eval()
         if encoder.kind == "text":
-            texts = [text.encode(errors="replace").decode() for text in rows]  # tokenizers refuse a lone surrogate
-            most = min(encoder.max_tokens, self.reader.model_max_length)
+            # Tokenizers refuse a lone surrogate.
+            texts = [encoder.prefix + text.encode(errors="replace").decode() for text in rows]
+            most = min(encoder.max_tokens, _most_tokens(self.net, self.reader))
             tokens = self.reader(texts, truncation=True, max_length=most)["input_ids"]
             self.tokens = [ids or [self.reader.pad_token_id] for ids in tokens]
             self.lengths = np.array([len(ids) for ids in self.tokens])
@@ -65,8 +95,17 @@ class Reading:
     def _of_texts(self, batch: np.ndarray) -> torch.Tensor:
         ids = {"input_ids": [self.tokens[row] for row in batch]}
         inputs = self.reader.pad(ids, padding_side="right", return_tensors="pt").to(self.device)
-        mask = inputs["attention_mask"][..., None]
-        return (self.net(**inputs).last_hidden_state.float() * mask).sum(1) / mask.sum(1)
+        states, present = self.net(**inputs).last_hidden_state.float(), inputs["attention_mask"][..., None]
+        match self.encoder.pooling:
+            case "cls":
+                return states[:, 0]
+            case "lasttoken":
+                return states.take_along_dim(present.sum(1, keepdim=True) - 1, dim=1)[:, 0]
+            case "max":
+                return states.masked_fill(present == 0, -torch.inf).amax(1)
+            case "mean":
+                return (states * present).sum(1) / present.sum(1)
+        raise ValueError(f"its pooling is '{self.encoder.pooling}', and ours are cls, lasttoken, max and mean.")
 
     def _of_faces(self, batch: np.ndarray, rng: np.random.Generator | None) -> torch.Tensor:
         faces = augment(pixels(self.rows[batch]), rng) if rng else pixels(self.rows[batch])
@@ -77,12 +116,17 @@ class Reading:
         return states.mean((2, 3) if states.ndim == 4 else 1)
 
 
-def checked_digest(encoder: Encoder, row: np.ndarray) -> str:
-    """A digest of the weights, once they have read `row`."""
-    reading, digest = Reading(encoder, row), hashlib.sha256()
+def tried(encoder: Encoder) -> Any:
+    """The net, once it has read a row."""
+    reading = Reading(encoder, encoder.rows(["a"] if encoder.kind == "text" else np.zeros((1, 48, 48), np.uint8)))
     with torch_session(), torch.no_grad():
         reading.vectors(np.arange(1))
-    for weight in reading.net.parameters():
+    return reading.net
+
+
+def weights_digest(net: Any) -> str:
+    digest = hashlib.sha256()
+    for weight in net.parameters():
         digest.update(weight.detach().cpu().contiguous().numpy())
     return digest.hexdigest()[:16]
 

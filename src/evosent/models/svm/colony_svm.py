@@ -5,13 +5,14 @@ from typing import Any, Self
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import validate_data
 
 from evosent.errors import InputError
 from evosent.models.base import sample_rows
 from evosent.models.settings import require_choice, require_counts
 from evosent.models.svm.kernel_svm import ApproximateSVM, ExactSVM
 from evosent.models.svm.kernels import KERNELS, Kernel, KernelFeatures
-from evosent.models.svm.linear_svm import MarginClassifier, best_linear_svm, best_sharpness, error_rate, stack_rows
+from evosent.models.svm.linear_svm import ARRAYS, MarginClassifier, best_linear_svm, error_rate
 from evosent.models.svm.svm_tuning import Tuning, validation_score
 from evosent.search.colony import AntColony
 from evosent.search.controls import control_search
@@ -71,7 +72,7 @@ class AntColonySVC(MarginClassifier):
 
     def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
         self._check_settings()
-        seed, refit = self._seed(), X_val is None
+        seed, refit, given = self._seed(), X_val is None, (X, y)
         rng = np.random.default_rng(seed)
         search = self._new_search(rng)
         X, codes, X_val, val_codes = self._checked_split(X, y, X_val, y_val, self.validation_fraction, seed)
@@ -97,21 +98,27 @@ class AntColonySVC(MarginClassifier):
             # The distances are at hand unless the validation rows were sampled.
             whole = len(val_rows) == len(val_codes)
             margins = self.svm_.margins(tuning.val_pairs) if whole else self.svm_.decision_function(X_val)
-            if refit:
-                X, codes = stack_rows(X, X_val), np.concatenate([codes, val_codes])
-                self.svm_ = ExactSVM(kernel, C, kernel.compact_pairs(X, X), codes, X)
         else:
             features = KernelFeatures(kernel).fit(X, sampler)
             split = (features.transform(X), codes, features.transform(X_val), val_codes)
-            linear, margins, _ = best_linear_svm(*split, refit=refit, seed=seed)
+            linear, margins, _ = best_linear_svm(*split, seed=seed)
             self.svm_ = ApproximateSVM(features, linear)
             self.summary_["linear_C"] = float(linear.C)
-        self.sharpness_ = best_sharpness(margins, val_codes)
+        self._calibrate(margins, val_codes)
         self.summary_ |= {
             "validation_error": error_rate(margins, val_codes),
             "route": "exact" if exact else "approximate",
             "search_rows": len(rows),
         }
+        return self.fit_again(*given) if refit else self
+
+    def fit_again(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, **ARRAYS)
+        svm, codes = self.svm_, self._learn_classes(y)
+        if isinstance(svm, ExactSVM):
+            self.svm_ = ExactSVM(svm.kernel, svm.svc.C, svm.kernel.compact_pairs(X, X), codes, X.copy())
+        else:
+            svm.linear.fit(svm.features.fit(X, np.random.default_rng(self._seed())).transform(X), codes)
         return self
 
     def _margins(self, X: Any) -> np.ndarray:

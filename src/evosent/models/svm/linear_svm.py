@@ -5,16 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 from sklearn.svm import LinearSVC
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosent.errors import InputError
 from evosent.models.base import Classifier
-from evosent.models.calibration import platt_targets
+from evosent.models.calibration import calibrate
 from evosent.models.settings import require_fractions
 
 ARRAYS = {"accept_sparse": "csr", "accept_large_sparse": False, "dtype": np.float64}
@@ -40,6 +38,10 @@ class MarginClassifier(Classifier):
 
     def _margins(self, X: Any) -> np.ndarray:
         raise NotImplementedError
+
+    def _calibrate(self, margins: np.ndarray, codes: np.ndarray) -> None:
+        """With no offsets, so that the likeliest class is always the one with the widest margin."""
+        self.sharpness_ = float(calibrate([by_class(margins)], codes, offset_spread=0).weights[0])
 
     def _checked_split(self, X: Any, y: Any, X_val: Any, y_val: Any, fraction: float, seed: int) -> tuple:
         X, y = validate_data(self, X, y, **ARRAYS)
@@ -70,10 +72,15 @@ class TunedLinearSVC(MarginClassifier):
             raise InputError(f"penalties must be one or more positive numbers, not {self.penalties}.")
         seed = self._seed()
         split = self._checked_split(X, y, X_val, y_val, self.validation_fraction, seed)
-        self.svm_, margins, errors = best_linear_svm(*split, refit=X_val is None, seed=seed, penalties=self.penalties)
-        self.sharpness_ = best_sharpness(margins, split[3])
+        self.svm_, margins, errors = best_linear_svm(*split, seed=seed, penalties=self.penalties)
+        self._calibrate(margins, split[3])
         self.history_ = pd.DataFrame({"C": self.penalties, "error": errors})
         self.summary_ = {"C": float(self.svm_.C), "validation_error": min(errors)}
+        return self.fit_again(X, y) if X_val is None else self
+
+    def fit_again(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, **ARRAYS)
+        self.svm_.fit(X, self._learn_classes(y))
         return self
 
     def _margins(self, X: Any) -> np.ndarray:
@@ -86,17 +93,14 @@ def best_linear_svm(
     X_val: Any,
     val_codes: np.ndarray,
     *,
-    refit: bool,
     seed: int,
     penalties: Sequence[float] = PENALTIES,
 ) -> tuple[LinearSVC, np.ndarray, list[float]]:
-    """The SVM of least validation error, its margins there, and each penalty's error. `refit` adds those rows last."""
+    """The SVM of least validation error, its margins there, and each penalty's error."""
     svms = [LinearSVC(C=C, tol=TOLERANCE, random_state=seed).fit(X, codes) for C in penalties]
     margins = [svm.decision_function(X_val) for svm in svms]
     errors = [error_rate(margin, val_codes) for margin in margins]
     best = np.argmin(errors)
-    if refit:
-        svms[best].fit(stack_rows(X, X_val), np.concatenate([codes, val_codes]))
     return svms[best], margins[best], errors
 
 
@@ -107,20 +111,3 @@ def by_class(margins: np.ndarray) -> np.ndarray:
 
 def error_rate(margins: np.ndarray, codes: np.ndarray) -> float:
     return float(np.mean(by_class(margins).argmax(axis=1) != codes))  # equation 7
-
-
-def best_sharpness(margins: np.ndarray, codes: np.ndarray) -> float:
-    """Platt's scaling without an offset, so that the likeliest class is always the predicted one."""
-    scores = by_class(margins)
-    targets = platt_targets(codes, scores.shape[1])
-
-    def loss(log_sharpness: float) -> float:
-        return -np.sum(targets * log_softmax(np.exp(log_sharpness) * scores, axis=1))
-
-    return float(np.exp(minimize_scalar(loss, bounds=(-3, 8)).x))
-
-
-def stack_rows(upper: Any, lower: Any) -> Any:
-    if sparse.issparse(upper) or sparse.issparse(lower):
-        return sparse.vstack([sparse.csr_array(upper), sparse.csr_array(lower)], format="csr")
-    return np.vstack([upper, lower])

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosent.models.base import Classifier, seeded
 from evosent.models.settings import require_choice, require_counts, require_fractions
-from evosent.models.svm.linear_svm import ARRAYS, stack_rows
+from evosent.models.svm.linear_svm import ARRAYS
 from evosent.models.texts.ngrams import WordTfidf
 from evosent.text.cleansing import Cleanser, cnn_lstm_cleanser
 
@@ -106,7 +106,7 @@ class BestSetting(Classifier):
 
     def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
         require_fractions(self, "validation_fraction")
-        seed, refit = self._seed(), X_val is None
+        seed, refit, given = self._seed(), X_val is None, (X, y)
         X, y = validate_data(self, X, y, **ARRAYS)
         X, codes, X_val, val_codes = self._training_and_validation(X, y, X_val, y_val, self.validation_fraction, seed)
         if refit and sparse.issparse(X):
@@ -118,11 +118,14 @@ class BestSetting(Classifier):
             accuracies.append(float(model.score(X_val, val_codes)))
             if np.argmax(accuracies) == len(accuracies) - 1:
                 self.estimator_, chosen = model, value
-        if refit:
-            self.estimator_.fit(stack_rows(X, X_val), np.concatenate([codes, val_codes]))
         name = self.setting.rpartition("__")[2]
         self.history_ = pd.DataFrame({name: self.values, "validation_accuracy": accuracies})
         self.summary_ = {name: chosen, "validation_accuracy": max(accuracies)}
+        return self.fit_again(*given) if refit else self
+
+    def fit_again(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, **ARRAYS)
+        self.estimator_.fit(X, self._learn_classes(y))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -13,7 +13,7 @@ from evosent.models.settings import require_counts, require_fractions
 from evosent.models.texts.classical import BestSetting
 from evosent.models.texts.ngrams import WordTfidf
 from evosent.models.texts.text_base import TextClassifier
-from evosent.models.texts.tokens import as_texts
+from evosent.text.cleansing import as_texts
 from evosent.text.english import tagged_words
 
 OPINION_TAGS = ("JJ", "RB", "VB")  # adjectives, adverbs and verbs

@@ -8,7 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 from evosent.errors import InputError
 from evosent.models.settings import require_counts, require_fractions
 from evosent.models.texts.text_base import TextClassifier
-from evosent.models.texts.tokens import UNKNOWN, Tokens, Vocabulary, as_texts, owners, tokenise
+from evosent.models.texts.tokens import UNKNOWN, Tokens, Vocabulary, owners, tokenise
+from evosent.text.cleansing import as_texts
 from evosent.text.english import tagged_words
 
 # A token's features, in order. In each, 0 is the Keras model's padding and 1 is "unknown" or "none".

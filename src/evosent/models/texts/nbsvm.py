@@ -15,15 +15,15 @@ from evosent.models.calibration import calibrate
 from evosent.models.settings import require_counts, require_fractions
 from evosent.models.texts.ngrams import inverse_frequencies
 from evosent.models.texts.text_base import TextClassifier
-from evosent.models.texts.tokens import as_texts
 from evosent.models.texts.word_char_ngrams import WordCharNgrams
+from evosent.text.cleansing import as_texts
 
 
 class NBLinearClassifier(TextClassifier):
     """The NBSVM of Wang and Manning (2012) for raw texts in any language, one class against the rest.
 
     Validation rows choose C among `penalties`, calibrate the probabilities, and set how far rare classes are favoured,
-    for macro-F1. Those that it held out itself join the last fit.
+    for macro-F1, so the predicted class need not be the likeliest. Rows that it held out itself join the last fit.
     """
 
     def __init__(
@@ -46,21 +46,29 @@ class NBLinearClassifier(TextClassifier):
         require_fractions(self, "validation_fraction")
         if np.ndim(self.penalties) != 1 or not len(self.penalties) or min(self.penalties) <= 0:
             raise InputError(f"penalties must be one or more positive numbers, not {self.penalties}.")
-        seed, refit = self._seed(), X_val is None
+        seed, refit, given = self._seed(), X_val is None, (X, y)
         X, codes, X_val, val_codes = self._split_texts(X, y, X_val, y_val, self.validation_fraction, seed)
         planes = fit_planes(self._features(X, learn=True), codes, self.penalties, seed)
         val_features = self._features(X_val)
-        calibrations = [calibrate([margins_of(val_features, plane)], val_codes, np.bincount(codes)) for plane in planes]
+        margins = [[margins_of(val_features, plane)] for plane in planes]
+        calibrations = [calibrate(each, val_codes) for each in margins]
         # Calibrated loss chooses C: on a few hundred rows it is far steadier than a count of mistakes.
         losses = [calibration.loss for calibration in calibrations]
         best = int(np.argmin(losses))
-        self.planes_, self.calibration_ = planes[best], calibrations[best]
-        if refit:
-            features = self._features(np.concatenate([X, X_val]), learn=True)
-            (self.planes_,) = fit_planes(features, np.concatenate([codes, val_codes]), [self.penalties[best]], seed)
+        self.planes_ = planes[best]
+        self.calibration_ = calibrations[best].balanced(margins[best], val_codes, np.bincount(codes))
         self.history_ = pd.DataFrame({"C": self.penalties, "validation_loss": losses})
         self.summary_ = {"C": float(self.penalties[best]), "balance": self.calibration_.balance}
+        return self.fit_again(*given) if refit else self
+
+    def fit_again(self, X: Any, y: Any) -> Self:
+        features = self._features(as_texts(X), learn=True)
+        (self.planes_,) = fit_planes(features, self._learn_classes(y), [self.summary_["C"]], self._seed())
         return self
+
+    @property
+    def class_weights_(self) -> np.ndarray:
+        return self.calibration_.class_weights
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "planes_")

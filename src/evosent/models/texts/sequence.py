@@ -7,8 +7,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from evosent.models.settings import require_choice, require_counts, require_fractions
 from evosent.models.texts.text_base import TextClassifier
-from evosent.models.texts.tokens import UNKNOWN, Tokens, Vocabulary, as_texts, positions, require_words, tokenise
-from evosent.text.cleansing import Cleanser, cnn_lstm_cleanser
+from evosent.models.texts.tokens import UNKNOWN, Tokens, Vocabulary, positions, require_words, tokenise
+from evosent.text.cleansing import Cleanser, as_texts, cnn_lstm_cleanser
 
 ARCHITECTURES = ("cnn", "lstm", "cnn-lstm", "cnn-bilstm", "cnn-lstm-nopool")
 NET_SIZES = ("embedding_size", "filters", "kernel_size", "pool_size", "lstm_units")

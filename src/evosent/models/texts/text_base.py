@@ -6,7 +6,7 @@ from sklearn.utils import Tags
 
 from evosent.errors import InputError
 from evosent.models.base import Classifier
-from evosent.models.texts.tokens import as_texts
+from evosent.text.cleansing import as_texts
 
 
 class TextClassifier(Classifier):
