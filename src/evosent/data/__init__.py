@@ -1,14 +1,11 @@
 """Datasets by name, and users' own files."""
 
 from evosent.data.catalogue import CATALOGUE, GROUPS, cache_folder, data_folder, is_present
-from evosent.data.columns import find_text_column
 from evosent.data.dataset import Dataset
 from evosent.data.downloads import download
 from evosent.data.fer import EMOTIONS, ferplus_majority
-from evosent.data.files import decode
 from evosent.data.images import IMAGE_SUFFIXES, open_grey, to_face
 from evosent.data.load import face_datasets, is_arabic, kind_of, load_faces, load_lexicon, load_texts, text_datasets
-from evosent.data.tables import read_table
 
 __all__ = [
     "CATALOGUE",
@@ -18,11 +15,9 @@ __all__ = [
     "IMAGE_SUFFIXES",
     "cache_folder",
     "data_folder",
-    "decode",
     "download",
     "face_datasets",
     "ferplus_majority",
-    "find_text_column",
     "is_arabic",
     "is_present",
     "kind_of",
@@ -30,7 +25,6 @@ __all__ = [
     "load_lexicon",
     "load_texts",
     "open_grey",
-    "read_table",
     "text_datasets",
     "to_face",
 ]

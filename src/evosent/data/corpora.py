@@ -15,8 +15,8 @@ from evosent.data.catalogue import CATALOGUE
 from evosent.data.dataset import Dataset, keep_rows
 from evosent.data.downloads import download, labr5_members
 from evosent.data.files import reading, unpack
+from evosent.data.labels import POLARITY_NAMES
 
-POLARITIES = {-1: "negative", 0: "neutral", 1: "positive"}
 MASC_PER_CLASS = 1000
 
 
@@ -67,7 +67,7 @@ def _hotels(paths: list[Path]) -> pd.DataFrame:
 
 def _elsahar(paths: list[Path]) -> pd.DataFrame:
     table = pd.read_csv(paths[0], keep_default_na=False)
-    return pd.DataFrame({"text": table["text"], "label": table["polarity"].map(POLARITIES)})
+    return pd.DataFrame({"text": table["text"], "label": table["polarity"].map(POLARITY_NAMES)})
 
 
 def _labr5(paths: list[Path]) -> pd.DataFrame:
@@ -81,7 +81,7 @@ def _labr(paths: list[Path]) -> pd.DataFrame:
     lines = paths[0].read_bytes().decode("utf-8-sig").removesuffix("\n").split("\n")
     rows = pd.DataFrame([line.split("\t", 4) for line in lines], columns=["stars", "review", "user", "book", "text"])
     balanced = [int(row) for path in paths[1:] for row in path.read_bytes().split()]
-    return rows.assign(label=np.sign(rows["stars"].astype(int) - 3).map(POLARITIES), sampled=rows.index.isin(balanced))
+    return rows.assign(label=np.sign(rows["stars"].astype(int) - 3).map(POLARITY_NAMES), sampled=rows.index.isin(balanced))
 
 
 def _blitzer(paths: list[Path]) -> pd.DataFrame:

@@ -42,6 +42,15 @@ class Dataset:
         """The classes in the labels' own type, where `classes` are their names: -1 and 1 for "-1" and "1"."""
         return self.typed_classes or self.classes
 
+    @property
+    def summary(self) -> str:
+        """What was read, and what was left out."""
+        counts = zip(self.classes, np.bincount(self.y, minlength=len(self.classes)), strict=True)
+        kept = ", ".join(f"{name} {count:,}" for name, count in counts)
+        reasons = [f"{reason}: {count:,}" for reason, count in Counter(self.left_out).most_common()]
+        left_out = "; ".join(reasons[:12] + ["and more"] if reasons[12:] else reasons)
+        return f"{self.note} Rows: {kept or 'none'}. Left out: {left_out or 'none'}."
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the content alone: the same rows saved in another format give the same one."""

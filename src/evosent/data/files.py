@@ -11,14 +11,17 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import BytesIO
+from itertools import filterfalse, islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from charset_normalizer import from_bytes
+import chardet
 
 from evosent.errors import InputError
 
 MAX_BYTES = 2 * 2**30  # of one file or archive, unpacked
 MAX_FILES = 1_000_000
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1256", "cp1252"]
 OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 Members = dict[PurePosixPath, Callable[[], bytes]]
@@ -26,16 +29,16 @@ Members = dict[PurePosixPath, Callable[[], bytes]]
 
 def decode(raw: bytes, encoding: str = "") -> tuple[str, str]:
     """The text in `raw`, and the name of the encoding that it was read with."""
-    if encoding:
-        try:
-            return raw.decode(encoding).removeprefix("\ufeff"), encoding
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"The text cannot be read with encoding='{encoding}': {error}.") from error
-    # Reviews are messy: at the default threshold, a few emoji can rule out the right encoding.
-    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1256", "cp1252"], threshold=1.0).best()
-    if match is None:
-        raise InputError("The encoding was not recognised. If this is text, set `encoding`, for example to utf-8.")
-    return str(match), match.encoding.replace("_", "-")
+    if not encoding:
+        telling = b"".join(islice(filterfalse(bytes.isascii, BytesIO(raw)), 2000))  # ASCII lines would drown these
+        encoding = chardet.detect(telling, include_encodings=ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+    try:
+        text = raw.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"It cannot be read as {encoding} ({error}). If it is text, set `encoding`.") from error
+    if text.count("\0") > len(text) / 500 + 1:
+        raise InputError("It is not plain text. Save it as CSV or .xlsx, or set `encoding`.")
+    return text, encoding
 
 
 def split_lines(text: str) -> list[str]:
@@ -60,8 +63,14 @@ def check_size(size: int) -> None:
         raise InputError(f"It holds more than the limit of {MAX_BYTES / 2**30:g} GB, unpacked. Use a part of it.")
 
 
+def _read(path: Path) -> bytes:
+    check_size(path.stat().st_size)
+    return path.read_bytes()
+
+
 def unpack(path: Path, enough: float = math.inf) -> tuple[bytes, str]:
     """A file's bytes out of any compression, or `enough` of them for a look, and the suffix that they go by."""
+    check_size(path.stat().st_size)
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with members(path) as files:
@@ -82,7 +91,7 @@ def members(path: Path) -> Iterator[Members]:
     """The visible files of a folder or zip in order of name, each with a function that reads it."""
     if path.is_dir():
         walk = (file for pattern in ("*", "*/**/*") for file in path.glob(pattern))  # "*/" follows linked classes
-        yield _visible({file.relative_to(path).as_posix(): file.read_bytes for file in walk if file.is_file()})
+        yield _visible({file.relative_to(path).as_posix(): partial(_read, file) for file in walk if file.is_file()})
         return
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():

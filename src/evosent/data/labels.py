@@ -4,11 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
 
+from evosent.data.dataset import FEWEST_ROWS_A_CLASS
 from evosent.errors import InputError, suggest
 
 MAX_CLASSES = 50
-_SAME = str.maketrans("ىة−–٠١٢٣٤٥٦٧٨٩", "يه--0123456789", "ـ")
+_SAME = str.maketrans("ىة−–—٠١٢٣٤٥٦٧٨٩", "يه---0123456789", "ـ")
 
 
 def fold(cell: object) -> str:
@@ -22,17 +25,23 @@ def _words(sign: int, words: str) -> dict[str, int]:
 
 
 SENTIMENTS = {
-    **_words(1, "positive pos good happy + إيجابي إيجابية موجب جيد سعيد"),
+    **_words(1, "positive pos good happy happiness + إيجابي إيجابية موجب جيد سعيد"),
     **_words(0, "neutral neu محايد محايدة حيادي"),
-    **_words(-1, "negative neg bad sad - سلبي سلبية سالب سيء سيئ حزين"),
+    **_words(-1, "negative neg bad sad sadness - سلبي سلبية سالب سيء سيئ حزين"),
 }
 POLARITY = SENTIMENTS | _words(1, "true yes نعم") | _words(-1, "false no لا")
-MISSING = {"na", "n/a", "nan", "null", "?", "#n/a", "#div/0", "#value", "#ref"}  # as labels; as reviews they are text
+MISSING = {"na", "n/a", "nan", "null", "?", "--", "#n/a", "#div/0", "#value", "#ref"}  # as reviews they are text
+POLARITY_NAMES = {-1: "negative", 0: "neutral", 1: "positive"}
+# The numeric scales that need no explaining, with the sign of each value.
+BINARY, SIGNED = {"0": -1, "1": 1}, {"-1": -1, "0": 0, "1": 1}
+STARS = {f"{halves / 2:g}": (halves > 6) - (halves < 6) for halves in range(1, 11)}
+EXAMPLE = '"1..4=negative,7..10=positive"'
 
 
-def label_key(cell: object) -> str:
+@lru_cache(maxsize=2**14)
+def label_key(cell: str) -> str:
     """One key for every spelling of a label: ' Positive' and 'positive', or '4', '4.0', '4/5' and '★★★★☆'."""
-    key = re.sub(r"^(\d+)-$", r"-\1", fold(cell).rstrip(".!"))  # right-to-left typing leaves the minus last
+    key = re.sub(r"^(\d+)-$", r"-\1", fold(cell[:100]).rstrip(".!"))  # right-to-left typing leaves the minus last
     if re.fullmatch("[★⭐]+☆*", key):
         return str(len(key.rstrip("☆")))
     number = re.fullmatch(r"'?([+-]?\d+(?:[.,٫]\d+)?(?:e[+-]\d\d?)?) ?(?:/ ?5|(?:out of 5 )?stars?|نجوم|نجمه)?", key)
@@ -43,52 +52,127 @@ def is_number(key: str) -> bool:
     return re.fullmatch(r"-?\d+(\.\d+)?", key) is not None
 
 
-def find_classes(cells: Iterable, neutral: bool, positive_label: str) -> tuple[list[str], list[str]]:
-    """Each cell's class name ("" for none), and the classes to keep, in order."""
-    spellings = [str(cell).strip() for cell in cells]
-    counts = Counter(spellings)
-    keys = {spelling: label_key(spelling) for spelling in counts}
-    names: dict[str, str] = {}  # a class goes by its commonest spelling
-    for spelling, _ in counts.most_common():
-        if key := keys[spelling]:
-            names.setdefault(key, key if is_number(key) else spelling)
-    numbers, words = ([name for key, name in names.items() if is_number(key) == kind] for kind in (True, False))
-    if numbers and words:
-        raise InputError(f"Its labels mix numbers and words, such as '{numbers[0]}' and '{words[-1]}'. Use one kind.")
-    signs = _signs(list(names))
-    if numbers and signs and max(map(float, numbers)) > 1:  # stars
-        names = {key: ("negative", "neutral", "positive")[sign + 1] for key, sign in signs.items()}
-    elif names.keys() <= SENTIMENTS.keys():
-        first = {signs[key]: names[key] for key in reversed(names)}  # 'pos' and 'positive' are one class
-        names = {key: first[sign] for key, sign in signs.items()}
+class Labelling(NamedTuple):
+    classes: list[str]
+    class_of: dict[str, str]  # by the cell as it is written
+    left_out: dict[str, str]  # the reason, for every other cell
 
-    order = sorted(names, key=lambda key: (signs.get(key, 0), float(key) if is_number(key) else 0, key))
-    polar = len(signs) == len(names)
-    classes = list(dict.fromkeys(names[key] for key in order if neutral or not polar or signs[key]))
+
+def find_classes(cells: Iterable[str], labels: str = "", neutral: bool = False, positive_label: str = "") -> Labelling:
+    """What each label becomes. `labels` is "each" or rules such as `EXAMPLE`; without it the labels must be plain."""
+    spellings = Counter(cells)
+    keys = {cell: label_key(cell) for cell in spellings}
+    if "+" not in keys.values():  # a dash is a minus only beside a plus
+        keys = {cell: "" if key == "-" else key for cell, key in keys.items()}
+    counts: Counter[str] = Counter()
+    names: dict[str, str] = {}  # a label goes by its commonest spelling
+    for cell, count in spellings.most_common():
+        if key := keys[cell]:
+            counts[key] += count
+            names.setdefault(key, key if is_number(key) else cell)
+
+    if fold(labels) == "each":
+        chosen = names
+    elif labels:
+        chosen = _as_told(labels, list(names))
+    elif sum(counts[key] for key in counts if is_number(key)) > counts.total() / 2:
+        chosen = _by_scale(counts)
+    else:  # 'pos' and 'positive' are one class
+        commonest = {SENTIMENTS[key]: names[key] for key in reversed(names) if key in SENTIMENTS}
+        chosen = {key: commonest[SENTIMENTS[key]] if key in SENTIMENTS else name for key, name in names.items()}
+
+    sizes = Counter({name: sum(counts[key] for key in chosen if chosen[key] == name) for name in _few(chosen.values())})
+    signs = _signs(list(sizes))
+    if not (labels or neutral) and set(_splittable(sizes)) <= signs.keys():
+        sizes = Counter({name: size for name, size in sizes.items() if signs.get(name)})
+    classes = _ordered(_splittable(sizes), chosen.get(label_key(str(positive_label)), str(positive_label)))
+    left_out = {key: f"labelled {chosen.get(key, name)[:40]}" for key, name in names.items()}
+    return Labelling(
+        classes,
+        {cell: chosen[key] for cell, key in keys.items() if chosen.get(key) in classes},
+        {cell: left_out.get(key, "no label") for cell, key in keys.items() if chosen.get(key) not in classes},
+    )
+
+
+def _as_told(labels: str, keys: list[str]) -> dict[str, str]:
+    """The class of each key that `labels` covers: "1..2=negative,4,5=positive"."""
+    *rules, rest = re.split(r"=([^,،;=]*)(?:[,،;]|$)", labels)
+    if rest.strip() or not all(part.strip() for part in rules):
+        raise InputError(f"`labels` cannot be '{labels}'. Write it like {EXAMPLE}, or write each.")
+    chosen: dict[str, str] = {}
+    for values, name in zip(rules[::2], map(str.strip, rules[1::2]), strict=True):
+        for key in (key for value in re.split("[,،]", values) for key in keys if _covers(value, key)):
+            if chosen.setdefault(key, name) != name:
+                raise InputError(f"`labels` puts '{key}' in both '{chosen[key]}' and '{name}'.")
+    for name in map(str.strip, rules[1::2]):
+        if name not in chosen.values():
+            raise InputError(f"`labels` gives '{name}' no rows. The labels found are {listed(keys)}.")
+    return chosen
+
+
+def _covers(value: str, key: str) -> bool:
+    ends = [label_key(end) for end in value.split("..")]
+    if all(map(is_number, [key, *ends])):
+        return min(map(float, ends)) <= float(key) <= max(map(float, ends))
+    return label_key(value) == key
+
+
+def _by_scale(counts: Counter[str]) -> dict[str, str]:
+    """The class of each number on a plain scale, which a few rows may miss: a total, or a second header."""
+    numbers = [key for key in counts if is_number(key)]
+    scales = [BINARY, SIGNED, STARS] if {"4.5", "5"} & counts.keys() else [BINARY, SIGNED]
+    scale = max(scales, key=lambda scale: sum(counts[key] for key in scale))
+    if all(counts[key] < FEWEST_ROWS_A_CLASS for key in counts.keys() - numbers):
+        strays = sum(counts[key] for key in numbers if key not in scale)
+        if strays < min(FEWEST_ROWS_A_CLASS, counts.total() / 10):
+            return {key: POLARITY_NAMES[scale[key]] if scale is STARS else key for key in numbers if key in scale}
+        if len(_splittable(counts)) == 2 and sum(counts[key] for key in _splittable(counts)) > 0.9 * counts.total():
+            return {key: key for key in numbers}
+    raise InputError(
+        f"Its labels ({listed(counts)}) are not plainly 0/1, -1/0/1 or five stars. "
+        f"Set `labels` to say what they mean, like {EXAMPLE}, or to each for a class of every value."
+    )
+
+
+def _few(names: Iterable[str]) -> list[str]:
+    classes = list(dict.fromkeys(names))
     if len(classes) > MAX_CLASSES:
         raise InputError(f"It has {len(classes):,} different labels; the limit is {MAX_CLASSES}. Check `label_column`.")
-    if str(positive_label):
-        wanted = label_key(positive_label)
-        chosen = [name for name in classes if label_key(name) == wanted or name == names.get(wanted)]
-        if not chosen:
-            raise InputError(
-                f"positive_label '{positive_label}' is not a class.{suggest(str(positive_label), classes)}"
-            )
-        classes.sort(key=lambda name: name == chosen[0])
+    return classes
+
+
+def _splittable(sizes: Counter[str]) -> list[str]:
+    """The classes with enough rows to split, as long as two remain."""
+    large = [name for name, size in sizes.items() if size >= FEWEST_ROWS_A_CLASS]
+    return large if len(large) > 1 else list(sizes)
+
+
+def _signs(classes: list[str]) -> dict[str, int]:
+    """-1, 0 or 1 for each class whose polarity is known."""
+    keys = {name: label_key(name) for name in classes}
+    known = next((scale for scale in (BINARY, SIGNED) if set(keys.values()) <= scale.keys()), POLARITY)
+    return {name: known[key] for name, key in keys.items() if key in known}
+
+
+def _ordered(classes: list[str], positive_label: str) -> list[str]:
+    signs = _signs(classes)
+    classes = sorted(classes, key=lambda name: (signs.get(name, 0), _natural(label_key(name))))
+    if positive_label:
+        if label_key(positive_label) not in map(label_key, classes):
+            raise InputError(f"positive_label '{positive_label}' is not a class.{suggest(positive_label, classes)}")
+        classes.sort(key=lambda name: label_key(name) == label_key(positive_label))
     elif len(classes) == 2 and not any(signs.values()):
-        raise InputError(f"Which of '{classes[0]}' and '{classes[1]}' is the positive class? Set `positive_label`.")
-    return [names.get(keys[spelling], "") for spelling in spellings], classes
+        raise InputError(
+            f"Which of '{classes[0]}' and '{classes[1]}' is the positive class? Set `positive_label`, or `labels`."
+        )
+    return classes
 
 
-def _signs(keys: list[str]) -> dict[str, int]:
-    """-1, 0 or 1 for each label whose polarity is known."""
-    if not keys or not all(map(is_number, keys)):
-        return {key: POLARITY[key] for key in keys if key in POLARITY}
-    values = {key: float(key) for key in keys}
-    if set(keys) <= {"0", "1"}:
-        return {key: 1 if value else -1 for key, value in values.items()}
-    if set(keys) <= {"-1", "0", "1"}:
-        return {key: int(value) for key, value in values.items()}
-    if min(values.values()) >= 1 and 4 <= max(values.values()) <= 5:  # stars; 1 and 2 alone may be class codes
-        return {key: (value > 3) - (value < 3) for key, value in values.items()}
-    return {}
+def _natural(key: str) -> tuple[float, str]:
+    return float(key) if is_number(key) else float("inf"), key
+
+
+def listed(keys: Iterable[str], most: int = 12) -> str:
+    """Labels for a message, numbers in their order."""
+    shown = sorted(set(keys), key=_natural)
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

@@ -1,6 +1,7 @@
 """From a source (a name, a path, a DataFrame or a list of them) to datasets."""
 
 import re
+import sys
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ from evosent.data.fer import EMOTIONS, read_fer2013
 from evosent.data.files import members, reading, unpack
 from evosent.data.images import IMAGE_SUFFIXES
 from evosent.data.labels import fold
-from evosent.data.tables import read_table
+from evosent.data.tables import parse_table
 from evosent.errors import InputError, suggest
 
 Item: TypeAlias = str | Path | pd.DataFrame
@@ -43,16 +44,17 @@ def text_datasets(
 ) -> list[Dataset]:
     """A dataset for each source. The column, sheet, encoding and label options apply to users' own data only."""
     datasets = []
+    options: dict[str, Any] = {"labels": str(labels), "neutral": neutral, "positive_label": str(positive_label)}
     for name, item in _resolve(source, "text").items():
-        if isinstance(item, str):
-            data = named_texts(item, neutral)
-        elif isinstance(item, Path) and _is_folder(item):
-            with reading(name):
-                data = own.folder_texts(name, item, neutral, encoding, positive_label)
-        else:
-            table = _table(item, sheet=sheet, encoding=encoding, names=(text_column, label_column))
-            with reading(name):
-                data = own.table_texts(name, table, neutral, text_column, label_column, positive_label)
+        with reading(name):
+            if isinstance(item, str):
+                data = named_texts(item, neutral)
+            elif isinstance(item, Path) and _is_folder(item):
+                data = own.folder_texts(name, item, encoding, **options)
+            else:
+                table = _table(item, sheet, encoding, (str(text_column), str(label_column)))
+                data = own.table_texts(name, table, text_column, label_column, **options)
+        say_what_was_read(name, data.summary)
         if language == "arabic" and not is_arabic(data):
             raise InputError(
                 f"{name} has almost no Arabic text, and this study is for Arabic. "
@@ -66,31 +68,29 @@ def is_arabic(data: Dataset) -> bool:
     return bool(np.mean([bool(re.search("[ء-يﭐ-ﻼ]", text)) for text in data.X]) >= MIN_ARABIC)
 
 
-def face_datasets(
-    source: Source, *, emotions: Sequence[str] = ("sad", "happy"), positive_label: str = ""
-) -> list[Dataset]:
-    """A dataset for each source, of the given `emotions`; a folder with other class names is used whole."""
-    emotions = list(dict.fromkeys(map(fold, emotions.split(",") if isinstance(emotions, str) else emotions)))
-    for emotion in emotions:
-        if emotion not in EMOTIONS:
-            raise InputError(f"`emotions`: there is no emotion '{emotion}'.{suggest(emotion, EMOTIONS)}")
-    if len(emotions) < 2:
-        raise InputError(f"`emotions` needs two or more of: {', '.join(EMOTIONS)}.")
+def face_datasets(source: Source, *, emotions: Sequence[str] = (), positive_label: str = "") -> list[Dataset]:
+    """A dataset for each source, of the given `emotions`. Without them: sad and happy of FER's, or all of a user's."""
+    emotions = emotions.replace(",", " ").split() if isinstance(emotions, str) else emotions
     datasets = []
     for name, item in _resolve(source, "faces").items():
-        if isinstance(item, str):
-            classes, demo = own.order_emotions(emotions, positive_label), item == "demo-faces"
-            images, labels = draw_faces() if demo else read_fer2013()
-            data = keep_rows(name, images, labels, classes, "demo" if demo else "public", CATALOGUE[item].note, {})
-        elif isinstance(item, Path) and _is_folder(item):
-            with reading(name):
+        with reading(name):
+            if isinstance(item, str):
+                classes = own.choose_emotions(emotions or own.PAPER_EMOTIONS, EMOTIONS, positive_label)
+                demo = item == "demo-faces"
+                images, labels = draw_faces() if demo else read_fer2013()
+                data = keep_rows(name, images, labels, classes, "demo" if demo else "public", CATALOGUE[item].note, {})
+            elif isinstance(item, Path) and _is_folder(item):
                 data = own.folder_faces(name, item, emotions, positive_label)
-        else:
-            table = _table(item)
-            with reading(name):
-                data = own.table_faces(name, table, emotions, positive_label)
+            else:
+                data = own.table_faces(name, _table(item), emotions, positive_label)
+        say_what_was_read(name, data.summary)
         datasets.append(data)
     return datasets
+
+
+def say_what_was_read(name: str, summary: str) -> None:
+    """One line, on standard error so that it stays out of any results."""
+    print(*f"Read {name}: {summary}".split(), file=sys.stderr, flush=True)
 
 
 def load_texts(source: Source, **options: Any) -> pd.DataFrame:
@@ -108,9 +108,12 @@ def load_lexicon(source: Source) -> dict[str, int]:
     """Term to 1 or -1, from `nileulex`, a table whose first two columns are terms and polarities, or a list of them."""
     terms: dict[str, int] = {}
     for name, item in ({} if isinstance(source, list) and not source else _resolve(source, "lexicon")).items():
-        table = _table(download(item)[0] if isinstance(item, str) else item)
         with reading(name):
-            terms |= own.table_lexicon(table)
+            table = _table(download(item)[0] if isinstance(item, str) else item)
+            terms |= (found := own.table_lexicon(table))
+        signs, read_as = Counter(found.values()), table.attrs.get("read_as", "a DataFrame")
+        kept = f"{signs[1]:,} positive and {signs[-1]:,} negative terms ({read_as})"
+        say_what_was_read(name, f"{kept}. Left out as empty, neutral or repeated: {len(table) - len(found):,}.")
     return terms
 
 
@@ -175,15 +178,15 @@ def _existing(name: str, choices: list[str]) -> Path:
 def _is_folder(path: Path) -> bool:
     """A zip of many files stands for the folder that was zipped."""
     if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
-        with reading(path.name), members(path) as files:
+        with members(path) as files:
             return len(files) > 1
     return path.is_dir()
 
 
-def _table(item: Path | pd.DataFrame, **options: Any) -> pd.DataFrame:
-    return item if isinstance(item, pd.DataFrame) else read_table(item, **options)
+def _table(item: Path | pd.DataFrame, sheet: str = "", encoding: str = "", names: Sequence[str] = ()) -> pd.DataFrame:
+    return item if isinstance(item, pd.DataFrame) else parse_table(*unpack(item), sheet, encoding, names)
 
 
 def _join(datasets: list[Dataset]) -> tuple[np.ndarray, np.ndarray]:
-    labels = [np.array(data.classes)[data.y] for data in datasets]
+    labels = [np.array(data.class_values)[data.y] for data in datasets]
     return np.concatenate([data.X for data in datasets]), np.concatenate(labels)
