@@ -7,7 +7,8 @@ import nbformat
 import papermill
 import pytest
 
-from evosent.runs.plan import Job, shipped_project
+from evosent.runs.notebook import shipped_project
+from evosent.runs.plan import Job
 
 NOTEBOOKS = sorted(shipped_project().glob("notebooks/*.ipynb"))
 COLONY = shipped_project() / "notebooks/04_aaco_svm.ipynb"

@@ -2,8 +2,8 @@ import re
 
 import pandas as pd
 
+from evosent.runs.notebook import shipped_project
 from evosent.runs.overview import comparisons, finished_runs
-from evosent.runs.plan import shipped_project
 from evosent.runs.publish import summary
 
 ROOT = shipped_project()

@@ -1,15 +1,10 @@
 """Four published sentiment methods, rebuilt as scikit-learn estimators."""
 
 import os
-import warnings
 from importlib import import_module
 from typing import Any
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
-# Torch keeps code and buffers for every convolution shape that it has met, and a search meets thousands.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
-os.environ.setdefault("LRU_CACHE_CAPACITY", "256")
-warnings.filterwarnings("ignore", "IProgress not found")  # several dependencies ask tqdm for widgets as they load
 
 # Names load on first use, so that the command line starts at once and only a net pays for importing Keras.
 _HOMES = {

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from evosent import load_texts
-from evosent.runs.plan import shipped_project
+from evosent.runs.notebook import shipped_project
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -17,7 +17,8 @@ from typer.testing import CliRunner
 
 from evosent import InputError
 from evosent.runs.cli import app
-from evosent.runs.plan import default_profile, shipped_project
+from evosent.runs.notebook import shipped_project
+from evosent.runs.plan import default_profile
 
 EVOSENT = Path(sys.executable).with_name("evosent")
 PARAMETERS = """
@@ -31,13 +32,14 @@ threads: int = 1
 scheduler: str = ""
 """
 IMPORTS = """
-import os, pathlib, time, joblib
+import os, pathlib, time
 from evosent.data import text_datasets
 from evosent.data.splits import make_splits
 from evosent.evaluation import Claims
 from evosent.models.texts.classical import linear_text_model
 from evosent.report.plots import plot_scores
 from evosent.runs.run import Run, show_findings
+from evosent.tasks import run_tasks
 show_findings()
 """
 STUDY = """
@@ -45,8 +47,8 @@ datasets = text_datasets(dataset)
 run = Run("09_small", globals(), datasets)
 assert trouble != "bug", "an invented bug"
 if trouble == "hang":
-    hang = joblib.delayed(lambda: (pathlib.Path(f"{os.getpid()}.pid").touch(), time.sleep(600)))
-    joblib.Parallel()([hang(), hang()])
+    with run.workers():
+        run_tasks(lambda _: (pathlib.Path(f"{os.getpid()}.pid").touch(), time.sleep(600)), [(0,), (1,)], label="")
 splits = make_splits(datasets, "strict", 2, seed, test=0.2, validation=0.2)
 run.compare({"linear": linear_text_model()}, splits, keep=["linear"])
 run.figure("scores", plot_scores(run.results), "Scores.")
@@ -130,12 +132,51 @@ def test_a_sweep_with_a_failure_is_indexed_and_then_resumes_without_training(pro
     assert cached_results() == before
     assert "an invented bug" not in page(runs / "index.html").text
 
-    assert evosent("publish", "outputs/runs").returncode == 0
+    shutil.copytree(Path(__file__).with_name("format_1_run"), project / "old/run")
+    assert [evosent("publish", folder).returncode for folder in ("old", "outputs/runs")] == [0, 0]
     assert "| An invented claim | demo-english |" in (project / "outputs/README.md").read_text(encoding="utf-8")
     assert not any(str(project).encode() in path.read_bytes() for path in (project / "outputs/reports").rglob("*.*"))
 
 
-def test_ctrl_c_stops_the_batch_and_leaves_no_kernel_or_worker(project):
+def test_an_edited_notebook_replaces_no_run_and_a_run_replaces_no_page_of_the_users(project):
+    (mine := project / "mine").mkdir()
+    (mine / "report.html").write_text("mine")
+    (project / "09_small.kept.yaml").write_text("output_dir: mine")
+    first = evosent("run", "mine", "09_small.kept.yaml")
+    assert (first.returncode, [path.name for path in mine.iterdir()]) == (1, ["report.html"])
+    assert "report.html is not as evosent wrote it" in first.stderr
+
+    [record], [failure] = (project.glob(f"outputs/runs/*/{name}.json") for name in ("run", "failure"))
+    before, notebook = record.read_bytes(), project / "notebooks/09_small.ipynb"
+    notebook.write_text(notebook.read_text().replace("test=0.2", "test=0.3"))
+    (project / "09_small.kept.yaml").write_text("seed: 0")
+    (notes := failure.with_name("notes.txt")).write_text("mine")
+    assert evosent("run", "09_small.kept.yaml").returncode == 0
+    assert (record.read_bytes(), notes.exists(), failure.exists()) == (before, True, False)
+    assert Path(f"{record.parent}-2/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        ("run mine --out site", "index.html"),
+        ("publish runs --to site", "README.md"),
+        ("publish runs --to site", "reports/index.html"),
+        ("publish runs --to site", "reports/09_small/report.html"),
+        ("publish runs --to site", "reports/09_small/metrics.csv"),
+    ],
+)
+def test_a_users_file_stops_an_index_or_a_publication_before_it_starts(arguments, name, project):
+    shutil.copytree(Path(__file__).with_name("format_1_run"), project / "runs/old")
+    (path := project / "site" / name).parent.mkdir(parents=True)
+    path.write_text("mine")
+    result = CliRunner().invoke(app, arguments.split())
+    assert (result.exit_code, [file.read_text() for file in project.glob("site/**/*.*")]) == (2, ["mine"])
+    assert f"{path.name} is not as evosent wrote it" in result.output
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
+def test_a_batch_that_is_stopped_or_killed_leaves_no_kernel_or_worker(stop, status, project):
     command = [EVOSENT, "run", "mine", "-p", "trouble", "hang", "--sweep", "seed=0,1", "--jobs", "2"]
     # A shell's background job ignores Ctrl-C, and so would its children.
     batch = subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
@@ -143,8 +184,8 @@ def test_ctrl_c_stops_the_batch_and_leaves_no_kernel_or_worker(project):
         assert batch.poll() is None
         time.sleep(0.1)
     family = psutil.Process(batch.pid).children(recursive=True)
-    batch.send_signal(signal.SIGINT)
-    assert batch.wait(timeout=60) == 130
+    batch.send_signal(stop)
+    assert batch.wait(timeout=60) == status
     _, alive = psutil.wait_procs(family, timeout=10)
     assert len(family) >= 3
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []

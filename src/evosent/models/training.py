@@ -1,6 +1,8 @@
 """One training loop for every Keras net. It steps with torch, which spares Keras's cost per batch."""
 
+import os
 import random
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from evosent.devices import place_nets
 from evosent.progress import progress
 from evosent.tasks import task_threads
 
@@ -20,10 +23,19 @@ if keras.backend.backend() != "torch":
 Batches = Callable[[], Iterable[tuple[Any, torch.Tensor]]]
 """Gives one pass over some rows as (inputs, class codes)."""
 
+# As torch and the libraries under it put it: on Linux and macOS, on Windows, and on CUDA and MPS.
+_OUT_OF_MEMORY = re.compile(
+    "can't allocate memory|bad.alloc|not enough memory|out of memory|ALLOC(ATION)?_FAILED|Invalid buffer size"
+)
+
 
 @contextmanager
 def torch_session(seed: int | None = None) -> Iterator[None]:
-    """Seed the nets, keep to the task's threads and flush denormals, then leave the caller's settings as they were."""
+    """Place and seed the nets, keep to the task's threads and flush denormals. Seeds and threads are then restored."""
+    place_nets()
+    # Torch keeps code and buffers for every convolution shape that it has met, and a search meets thousands.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "256")
     threads, states = torch.get_num_threads(), (random.getstate(), np.random.get_state(), torch.get_rng_state())  # noqa: NPY002
     torch.set_num_threads(task_threads.get() or threads)
     torch.set_flush_denormal(True)
@@ -32,7 +44,7 @@ def torch_session(seed: int | None = None) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+        if isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error)):
             raise MemoryError(str(error)) from error
         raise
     finally:
@@ -44,7 +56,7 @@ def torch_session(seed: int | None = None) -> Iterator[None]:
 
 
 def tensor(values: Any) -> torch.Tensor:
-    """`values` on the device where Keras keeps its weights: a GPU when torch sees one."""
+    """`values` on the device where Keras keeps its weights."""
     return keras.ops.convert_to_tensor(values)
 
 

@@ -1,13 +1,16 @@
 """The plots, in one colour-blind-safe theme. Each returns a figure and shows nothing."""
 
-from collections.abc import Mapping, Sequence
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-import matplotlib.pyplot as plt
+import matplotlib
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from sklearn.calibration import calibration_curve
@@ -19,22 +22,41 @@ from evosent.evaluation.trials import Trial
 from evosent.report.tables import PaperScores, paper_score
 
 WIDTH = 9.5
-sns.set_theme(
-    style="whitegrid",
-    palette="colorblind",
-    font="DejaVu Sans",  # it ships with matplotlib and has Arabic
-    font_scale=0.85,
-    rc={"text.parse_math": False, "figure.constrained_layout.use": True, "grid.color": "#e6e6e6", "savefig.dpi": 130},
-)
 
 
+@contextmanager
+def theme() -> Iterator[None]:
+    """Our style, for as long as one of our figures is being made or drawn."""
+    with matplotlib.rc_context():
+        sns.set_theme(
+            style="whitegrid",
+            palette="colorblind",
+            font="DejaVu Sans",  # it ships with matplotlib and has Arabic
+            font_scale=0.85,
+            color_codes=False,
+            rc={"text.parse_math": False, "grid.color": "#e6e6e6", "savefig.dpi": 130},
+        )
+        yield
+
+
+class _ThemedFigure(Figure):
+    """matplotlib makes ticks and looks up colours only as it draws."""
+
+    draw = theme()(Figure.draw)
+    savefig = theme()(Figure.savefig)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png")
+        return png.getvalue()
+
+
+@theme()
 def panels(titles: Sequence[str], height: float = 3.4, columns: int = 2, **shared: Any) -> tuple[Figure, list[Axes]]:
     columns = len(titles) if len(titles) <= 3 else columns
     rows = -(-len(titles) // columns)
-    figure, grid = plt.subplots(
-        rows, columns, figsize=(WIDTH if columns > 1 else 7.5, height * rows), squeeze=False, **shared
-    )
-    plt.close(figure)
+    figure = _ThemedFigure((WIDTH if columns > 1 else 7.5, height * rows), layout="constrained")
+    FigureCanvasAgg(figure)  # seaborn measures its labels
+    grid = figure.subplots(rows, columns, squeeze=False, **shared)
     for axes in grid.flat[len(titles) :]:
         axes.remove()
     for axes, title in zip(grid.flat, titles, strict=False):
@@ -42,6 +64,7 @@ def panels(titles: Sequence[str], height: float = 3.4, columns: int = 2, **share
     return figure, list(grid.flat[: len(titles)])
 
 
+@theme()
 def plot_scores(results: Results, metric: str = "accuracy", paper: PaperScores | None = None) -> Figure:
     """Each model's mean and interval under each protocol, with the paper's figure as a diamond."""
     # The majority class's F1 is 0 or 67, which would only squeeze the axis.
@@ -66,6 +89,7 @@ def plot_scores(results: Results, metric: str = "accuracy", paper: PaperScores |
     return _one_legend(figure)
 
 
+@theme()
 def plot_curves(
     frame: pd.DataFrame,
     x: str,
@@ -97,6 +121,7 @@ def plot_curves(
     return _one_legend(figure)
 
 
+@theme()
 def plot_points(frame: pd.DataFrame, x: str, y: str, hue: str, *, by: str = "dataset", log_x: bool = False) -> Figure:
     figure, all_axes = panels(list(frame[by].unique()), 3.8)
     kinds = list(frame[hue].unique())
@@ -107,6 +132,7 @@ def plot_points(frame: pd.DataFrame, x: str, y: str, hue: str, *, by: str = "dat
     return _one_legend(figure)
 
 
+@theme()
 def plot_heatmaps(frames: Mapping[str, pd.DataFrame], label: str, *, height: float = 4, **style: Any) -> Figure:
     """One panel for each frame, whose index and columns name the axes."""
     figure, all_axes = panels(list(frames), height)
@@ -119,6 +145,7 @@ def plot_heatmaps(frames: Mapping[str, pd.DataFrame], label: str, *, height: flo
     return figure
 
 
+@theme()
 def plot_visits(surface: pd.DataFrame, visits: pd.DataFrame) -> Figure:
     """A search's candidates over the validation error of a grid of (C, g)."""
     figure, (axes,) = panels([""], 4.6)
@@ -132,6 +159,7 @@ def plot_visits(surface: pd.DataFrame, visits: pd.DataFrame) -> Figure:
     return figure
 
 
+@theme()
 def plot_faces(images: Sequence[np.ndarray], titles: Sequence[str]) -> Figure:
     figure, all_axes = panels(titles, 1.5, columns=8)
     for axes, image in zip(all_axes, images, strict=True):
@@ -140,6 +168,7 @@ def plot_faces(images: Sequence[np.ndarray], titles: Sequence[str]) -> Figure:
     return figure
 
 
+@theme()
 def plot_confusion(trial: Trial) -> Figure:
     classes = trial.split.data.classes
     counts = confusion(trial.truth, trial.predicted, len(classes))
@@ -150,6 +179,7 @@ def plot_confusion(trial: Trial) -> Figure:
     )
 
 
+@theme()
 def plot_ranking(trial: Trial, kind: str) -> Figure:
     """The `roc` or `precision-recall` curve of each class against the rest."""
     figure, (axes,) = panels([trial.model])
@@ -166,6 +196,7 @@ def plot_ranking(trial: Trial, kind: str) -> Figure:
     return _one_legend(figure)
 
 
+@theme()
 def plot_calibration(results: Results) -> Figure:
     """How often a model is right against how sure it is. A calibrated model follows the diagonal."""
     figure, all_axes = panels([data.name for data in results.datasets])

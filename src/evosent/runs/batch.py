@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,17 @@ import papermill
 from filelock import FileLock
 from nbclient.exceptions import DeadKernelError
 
+from evosent.errors import InputError
 from evosent.report.html import render
-from evosent.runs.folder import locked, write_record
+from evosent.runs.folder import locked, scratch, write_record
 from evosent.runs.kernel import execute
 from evosent.runs.plan import Job, project_folder
+from evosent.runs.written import LEDGER, REPORT_FILES, is_own, move_in, read_ledger, require_own
 
 
 def run_batch(jobs: Sequence[Job], out: Path, say: Callable[[str], None]) -> int:
     """Returns the number of runs that failed."""
+    require_own(out, ["index.html"], "choose another --out")
     out.mkdir(parents=True, exist_ok=True)
     os.environ["EVOSENT_RUNS"] = str(out.absolute())
     failures = 0
@@ -36,35 +40,58 @@ def run_batch(jobs: Sequence[Job], out: Path, say: Callable[[str], None]) -> int
 
 
 def write_index(out: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch, FileLock(out / ".index.lock"):
-        executed = Path(scratch) / "overview.ipynb"
+    with tempfile.TemporaryDirectory() as temporary, FileLock(out / ".index.lock"):
+        executed = Path(temporary) / "overview.ipynb"
         execute(project_folder() / "notebooks" / "00_overview.ipynb", executed, {"runs_dir": str(out.absolute())})
+        require_own(out, ["index.html"], "choose another --out")
         render(executed, out / "index.html")
 
 
 def _run(job: Job, out: Path) -> tuple[Path, str]:
     # A later success of the same job clears its failure from the index.
     failed = out / f"{job.notebook.stem}-failed-{hashlib.sha256(job.label.encode()).hexdigest()[:8]}"
-    shutil.rmtree(failed, ignore_errors=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        executed, folder, failure = Path(scratch) / "notebook.ipynb", failed, job.problem
+    _clear_failure(failed)
+    with tempfile.TemporaryDirectory() as temporary:
+        executed, folder, failure = Path(temporary) / "notebook.ipynb", failed, job.problem
         if not failure:
             try:
-                folder = out / _saved_folder(execute(job.notebook, executed, job.values))
+                folder = _execute_and_report(job, executed, out)
+            except InputError as error:
+                failure = str(error)
             except papermill.PapermillExecutionError as error:
                 failure = error.evalue if error.ename == "InputError" else f"{error.ename}: {error.evalue}"
             except DeadKernelError:
                 failure = "The kernel died, most often for lack of memory. Run it again to resume."
-        folder.mkdir(exist_ok=True)
-        with locked(folder):
-            if executed.exists():
-                render(executed, folder / "report.html", failure)
-                shutil.copyfile(executed, folder / "notebook.ipynb")
-            if failure:
-                write_record(folder / "failure.json", {"run": job.label, "error": failure})
+        if failure:
+            with suppress(InputError):  # the report of an earlier failure, which someone has edited
+                _write_report(executed, failed, failure)
+            write_record(failed / "failure.json", {"run": job.label, "error": failure})
     if folder.resolve().parent != out.resolve():  # output_dir put it elsewhere, and the index must still find it
         write_record(out / f"elsewhere-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}.json", {"folder": str(folder)})
     return folder, failure
+
+
+def _execute_and_report(job: Job, executed: Path, out: Path) -> Path:
+    if output_dir := job.parameters().get("output_dir"):
+        require_own(Path(output_dir).expanduser(), REPORT_FILES, "choose another output_dir")
+    folder = out / _saved_folder(execute(job.notebook, executed, job.values))
+    _write_report(executed, folder)
+    return folder
+
+
+def _write_report(executed: Path, folder: Path, failure: str = "") -> None:
+    with scratch(folder) as staging, locked(folder):
+        if executed.exists():
+            render(executed, staging / "report.html", failure)
+            shutil.copyfile(executed, staging / "notebook.ipynb")
+        move_in(staging, folder, sparing=read_ledger(folder))
+
+
+def _clear_failure(folder: Path) -> None:
+    for name in [*(name for name in REPORT_FILES if is_own(folder, name)), "failure.json"]:
+        (folder / name).unlink(missing_ok=True)
+    if all(path.name in (".lock", LEDGER) for path in folder.glob("*")):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _saved_folder(notebook: Any) -> str:

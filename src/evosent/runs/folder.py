@@ -2,19 +2,20 @@
 
 import json
 import os
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock
 
 from evosent.errors import InputError
+from evosent.runs.written import REPORT_FILES, move_in, read_ledger, require_own
 
 FORMAT_VERSION = 2
-_STAGING = ".saving"
-_SAVED = ("metrics.csv", "claims.csv", "predictions.csv", "choices.csv", "histories", "tables", "figures", "model")
+_ALWAYS_SAVED = ("metrics.csv", "claims.csv", "predictions.csv", "choices.csv", "model/model.json")
 
 
 def runs_folder() -> Path:
@@ -44,46 +45,56 @@ def locked(folder: Path) -> FileLock:
     return FileLock(folder / ".lock")
 
 
-def check_free(folder: Path, settings: dict[str, Any]) -> None:
-    """Refuse a folder that holds a run with other settings, or someone's own files under the names that a run uses."""
+def check_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"Cannot write the run to {folder}, as {nearest} is not a writable folder. Change output_dir.")
+
+
+def check_free(folder: Path, settings: dict[str, Any]) -> None:
+    """Refuse a folder that holds a run with other settings, or someone's own files under the names that a run uses."""
     if (folder / "run.json").exists():
         theirs = read_record(folder / "run.json")["settings"]
-        if differing := sorted(
-            name for name in settings.keys() | theirs.keys() if settings.get(name) != theirs.get(name)
-        ):
+        # A parameter that one of them lacks counts as left empty.
+        if differing := sorted(name for name in settings | theirs if settings.get(name, "") != theirs.get(name, "")):
             raise InputError(
                 f"{folder} holds a run with other settings ({', '.join(differing)}). Choose another output_dir."
             )
-    elif not (folder / _STAGING).exists():
-        for name in _SAVED:
-            if (folder / name).exists():
-                raise InputError(
-                    f"{folder} already holds '{name}', which is not from a run. Choose another output_dir."
-                )
+    require_own(folder, sorted({*_ALWAYS_SAVED, *read_ledger(folder)} - {*REPORT_FILES}), "choose another output_dir")
 
 
 @contextmanager
-def saving(folder: Path, record: dict[str, Any]) -> Iterator[Path]:
-    """Give a scratch folder to write in, then move its files into `folder`, with `run.json` last."""
+def scratch(folder: Path) -> Iterator[Path]:
+    """Somewhere to write files before they move into `folder`, on the same disk."""
     folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".saving-", dir=folder) as staging:
+        yield Path(staging)
+
+
+def save_run(staging: Path, folder: Path) -> None:
+    """Move a finished run into `folder`. It replaces only an earlier save of itself."""
+    folder.mkdir(exist_ok=True)
     with locked(folder):
-        check_free(folder, record["settings"])
-        staging = folder / _STAGING  # it stays after an interruption, and marks what lies beside it as a run's
-        staging.mkdir(exist_ok=True)
-        for name in _SAVED:
-            _remove(staging / name)
-        yield staging
-        write_record(staging / "run.json", record)
-        (folder / "run.json").unlink(missing_ok=True)
-        for name in (*_SAVED, "run.json"):
-            _remove(folder / name)
-            if (staging / name).exists():
-                (staging / name).replace(folder / name)
-        shutil.rmtree(staging)
+        check_free(folder, read_record(staging / "run.json")["settings"])
+        if (folder / "run.json").exists() and _outcome(folder) != _outcome(staging):
+            raise InputError(
+                f"{folder} holds a run with the same settings and other results, so a model or a library has changed. "
+                "Choose another output_dir. Finished work is not repeated."
+            )
+        move_in(staging, folder, sparing=REPORT_FILES)
 
 
-def _remove(path: Path) -> None:
-    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+def save_run_beside(staging: Path, folder: Path) -> Path:
+    """Move a finished run into the first that will take it of `folder`, `folder-2`, `folder-3` and so on."""
+    candidate, numbers = folder, count(2)
+    while True:
+        with suppress(InputError):
+            save_run(staging, candidate)
+            return candidate
+        candidate = folder.with_name(f"{folder.name}-{next(numbers)}")
+
+
+def _outcome(folder: Path) -> tuple[str, list[bytes]]:
+    """Settings say nothing of a notebook's own code, so a run is also known by its saved model and its predictions."""
+    path = folder / "predictions.csv"
+    return read_record(folder / "run.json")["featured"], sorted(path.read_bytes().splitlines() if path.exists() else [])

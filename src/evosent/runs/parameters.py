@@ -1,15 +1,17 @@
-"""A notebook's annotated parameters cell is its only schema. This reads it, and checks values against it."""
+"""A notebook's parameters cell is its only schema. This reads it, and checks values against it."""
 
 import ast
 import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from types import GenericAlias
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
 from evosent.errors import InputError, suggest
+from evosent.runs.notebook import assignments, check_spelling, find_notebook
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Sources = str | list[str]  # under a name, since papermill cannot read a parameter whose annotation has a "|"
@@ -21,7 +23,9 @@ _TYPES = {
     "Sources": Sources,
 }
 _READING = ("text_column", "label_column", "sheet", "encoding", "labels", "positive_label")
-_PARAMETERS_CELL = re.compile(r"^(output_dir|runs_dir): str = ", re.MULTILINE)
+# `Run` and the loaders read these, so a notebook needs them although none of its cells names them.
+_READ_FOR_IT = (*_READING, "seed", "output_dir", "jobs", "threads", "device", "scheduler")
+_PARAMETERS_CELL = re.compile(r"^(output_dir|scheduler|runs_dir): str = ", re.MULTILINE)
 _CHOICES = re.compile(r"#.*\b(?:one|any) of: ([\w-]+(?:, [\w-]+)*)")
 _INJECTED_CELL = "# Parameters\n"
 
@@ -33,42 +37,66 @@ if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython())
 __all__ = ["NonNegativeInt", "PositiveFloat", "PositiveInt", "Share", "Sources", "check_parameters", "reading_options"]
 
 
-def read_schema(cell: str) -> dict[str, tuple[Any, Any]]:
+def read_schema(cell: str, earlier: str = "") -> dict[str, tuple[Any, Any]]:
     """Each parameter's type and default.
 
+    One without a type has the type that was stated for it before, here or in `earlier`, or else its default's.
     A comment with "one of: a, b" or "any of: a, b" gives its choices. `Literal` would hide it from papermill.
     """
-    schema, lines = {}, cell.splitlines()
-    for node in ast.parse(cell).body:
-        if isinstance(node, ast.AnnAssign) and node.value:
-            kind, default = (eval(ast.unparse(part), dict(_TYPES)) for part in (node.annotation, node.value))
-            if listed := _CHOICES.search(lines[node.lineno - 1]):
-                choice: Any = Literal[tuple(listed[1].split(", "))]
-                kind = list[choice] if get_origin(kind) is list else choice
-            schema[ast.unparse(node.target)] = kind, default
-    return schema
+    schema, stated, code = {}, {}, f"{earlier}\n{cell}"
+    for name, node in assignments(code):
+        default = _evaluated(node.value)
+        if isinstance(node, ast.AnnAssign):
+            stated[name] = _evaluated(node.annotation) or Any
+        kind = stated.get(name) or _type_of(default)
+        if listed := _CHOICES.search(code.splitlines()[node.lineno - 1]):
+            choice: Any = Literal[tuple(listed[1].split(", "))]
+            kind = stated[name] = list[choice] if get_origin(kind) is list else choice
+        schema[name] = kind, default
+    return {name: schema[name] for name, _ in assignments(cell)}
+
+
+def _evaluated(node: Any) -> Any:
+    """None for an expression that only the running notebook can work out."""
+    try:
+        return eval(ast.unparse(node), dict(_TYPES))
+    except NameError:
+        return None
+
+
+def _type_of(default: Any) -> Any:
+    if isinstance(default, list):
+        kinds = set(map(_type_of, default))
+        return GenericAlias(list, kinds.pop() if len(kinds) == 1 else Any)
+    return {bool: bool, str: str, int: int | float, float: int | float}.get(type(default), Any)
 
 
 def validate(schema: Mapping[str, tuple[Any, Any]], values: Mapping[str, Any]) -> dict[str, Any]:
     """All parameters as their stated types, with `values` in place of the defaults."""
     for name in values.keys() - schema.keys():
         raise InputError(f"Unknown parameter '{name}'.{suggest(str(name), schema)}")
-    return {name: _converted(name, kind, values.get(name, default)) for name, (kind, default) in schema.items()}
+    given = {name: default for name, (_, default) in schema.items() if default is not None} | dict(values)
+    return {name: _converted(name, schema[name][0], value) for name, value in given.items()}
 
 
 def check_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
     """Check a running notebook's parameters, given its `globals()`, and replace each with its stated type."""
     cells = [*namespace["In"], *_executed]
-    latest = max((at for at, cell in enumerate(cells) if _PARAMETERS_CELL.search(cell)), default=None)
-    if latest is None:
+    versions = [at for at, cell in enumerate(cells) if _PARAMETERS_CELL.search(cell)]
+    if not versions:
         raise InputError("Run the parameters cell first.")
-    schema = read_schema(cells[latest])
-    injected = [
-        node for cell in cells[latest + 1 :] if cell.startswith(_INJECTED_CELL) for node in ast.parse(cell).body
-    ]
-    names = [*schema, *(ast.unparse(node.targets[0]) for node in injected if isinstance(node, ast.Assign))]
+    latest = versions[-1]
+    declared = [name for name, _ in assignments(cells[latest])]
+    notebook = find_notebook(declared, namespace.get("__session__"))
+    check_spelling(declared, notebook, _READ_FOR_IT)
+    schema = read_schema(cells[latest], "\n".join([notebook.parameters, *(cells[at] for at in versions)]))
+    # A parameter whose line is gone must not live on in the kernel, where it would be used and not recorded.
+    for name in namespace.pop("__parameters__", set()) - schema.keys():
+        namespace.pop(name, None)
+    injected = "\n".join(cell for cell in cells[latest + 1 :] if cell.startswith(_INJECTED_CELL))
+    names = [*schema, *(name for name, _ in assignments(injected))]
     parameters = validate(schema, {name: namespace.get(name) for name in names})
-    namespace.update(parameters)
+    namespace.update(parameters, __parameters__=set(parameters))
     return parameters
 
 
@@ -78,7 +106,7 @@ def _converted(name: str, kind: Any, value: Any) -> Any:
         # A command line gives "a,b", or one value.
         value = [part.strip(" '\"") for part in str(value).strip("[]").split(",") if part.strip()]
     try:
-        if isinstance(value, bool) and kind is not bool:
+        if isinstance(value, bool) and kind not in (bool, Any):
             raise InputError(f"The parameter '{name}' cannot be {value}: it is not a switch.")
         return TypeAdapter(kind, config=ConfigDict(coerce_numbers_to_str=True)).validate_python(value)
     except ValidationError as error:

@@ -1,6 +1,5 @@
 """From a command line's profiles, files, parameters and sweeps to the list of runs."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -10,9 +9,8 @@ from typing import Any
 import yaml
 
 from evosent.errors import InputError, suggest
+from evosent.runs.notebook import project_folder, read_notebook, shipped_project  # noqa: F401
 from evosent.runs.parameters import read_schema, validate
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -25,26 +23,17 @@ class Job:
     problem: str = ""
 
     def schema(self) -> dict[str, tuple[Any, Any]]:
-        cells = json.loads(self.notebook.read_text(encoding="utf-8"))["cells"]
-        return read_schema(
-            "\n".join("".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
-        )
+        return read_schema(read_notebook(self.notebook).parameters)
+
+    def parameters(self) -> dict[str, Any]:
+        return validate(self.schema(), self.values)
 
     def checked(self) -> "Job":
         from evosent.data import kind_of
 
-        parameters = validate(self.schema(), self.values)
+        parameters = self.parameters()
         kind_of(parameters["dataset"])  # refuses an unknown name or a missing file
         return replace(self, values={name: parameters[name] for name in self.values})
-
-
-def shipped_project() -> Path:
-    """The notebooks and params inside an installed package, or those of the checkout that it runs from."""
-    return _PACKAGE / "project" if (_PACKAGE / "project").is_dir() else _PACKAGE.parents[1]
-
-
-def project_folder() -> Path:
-    return Path.cwd() if Path("notebooks/00_overview.ipynb").exists() and Path("params").is_dir() else shipped_project()
 
 
 def plan(targets: Sequence[str], overrides: Mapping[str, Any], sweeps: Mapping[str, Sequence[Any]]) -> list[Job]:

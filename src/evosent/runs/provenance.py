@@ -9,11 +9,13 @@ from typing import Any
 
 import joblib
 
+from evosent.cache import open_cache
 from evosent.data import cache_folder
+from evosent.devices import device
 
 PACKAGE = Path(__file__).parents[1]
 # Data is known by its content, and reports compute nothing, so editing either costs no retraining.
-_COMPUTING_CODE = ("tasks.py", "text/**/*", "search/*", "models/**/*", "evaluation/trials.py")
+_COMPUTING_CODE = ("cache.py", "tasks.py", "text/**/*", "search/*", "models/**/*", "evaluation/trials.py")
 _LIBRARIES = (
     "keras",
     "numpy",
@@ -47,13 +49,14 @@ def library_versions() -> dict[str, str]:
 
 def results_memory() -> joblib.Memory:
     """The cache of finished work. Other code or other library versions get another folder."""
-    return joblib.Memory(cache_folder() / "results" / joblib.hash((CODE_HASH, library_versions()))[:12], verbose=0)
+    return open_cache(cache_folder() / "results" / joblib.hash((CODE_HASH, library_versions()))[:12])
 
 
 def provenance() -> dict[str, Any]:
     hardware = {"system": platform.system(), "machine": platform.machine(), "cores": joblib.cpu_count()}
-    if torch := sys.modules.get("torch"):
-        hardware["gpu"] = torch.cuda.get_device_name() if torch.cuda.is_available() else None
+    hardware["device"] = device()
+    if device().startswith("cuda") and (torch := sys.modules.get("torch")):
+        hardware["gpu"] = torch.cuda.get_device_name()
     return {
         "code": {"evosent": version("evosent"), "hash": CODE_HASH},
         "libraries": library_versions(),

@@ -7,6 +7,7 @@ from pathlib import Path
 from evosent.errors import InputError
 from evosent.runs.batch import write_index
 from evosent.runs.overview import FinishedRun, finished_runs
+from evosent.runs.written import require_own
 
 _PUBLISHED = ("report.html", "metrics.csv", "claims.csv", "run.json")
 _INTRODUCTION = """# Published results
@@ -27,9 +28,13 @@ def publish_runs(runs_folder: Path, outputs: Path) -> list[str]:
             raise InputError(f"{run.folder} shows rows of its data. Run it with show_examples false before publishing.")
         if not (run.folder / "report.html").exists():
             raise InputError(f"{run.folder} has no report. Make it with 'evosent run'.")
+    require_own(outputs, ["README.md", "reports/index.html"], "choose another --to")
+    for stable_name in newest:
+        # No published folder has a model, so one that does is a whole run.
+        require_own(outputs / "reports" / stable_name, [*_PUBLISHED, "key_figure.png", "model"], "choose another --to")
     for stable_name, run in newest.items():
         (target := outputs / "reports" / stable_name).mkdir(parents=True, exist_ok=True)
-        for name in _PUBLISHED:
+        for name in reversed(_PUBLISHED):  # run.json marks the others as published, should this be interrupted
             shutil.copyfile(run.folder / name, target / name)
         shutil.copyfile(run.folder / "figures" / f"{run.record['key_figure']}.png", target / "key_figure.png")
     write_index(outputs / "reports")

@@ -16,18 +16,36 @@ from sklearn.base import BaseEstimator
 
 from evosent.data import Dataset
 from evosent.data.splits import Split, distinct_rows
+from evosent.devices import use_device
 from evosent.errors import InputError
 from evosent.evaluation import Claims, Results, compare
 from evosent.report.display import Table, write_csv
 from evosent.report.findings import findings_html, headlines
-from evosent.runs.folder import check_free, runs_folder, saving
+from evosent.runs.folder import (
+    check_free,
+    check_writable,
+    runs_folder,
+    save_run,
+    save_run_beside,
+    scratch,
+    write_record,
+)
 from evosent.runs.parameters import check_parameters
 from evosent.runs.provenance import provenance, results_memory
 from evosent.runs.saved_model import save_model
-from evosent.runs.workers import use_workers
+from evosent.runs.workers import Workers
 
-# These change where and how a run is made or shown, and no result. Files count by their content instead.
-_NOT_SETTINGS = ("output_dir", "jobs", "scheduler", "show_examples", "dataset", "lexicons", "ablation_lexicons")
+# These say where and how a run is made or shown. Files count by their content instead.
+_NOT_SETTINGS = (
+    "output_dir",
+    "jobs",
+    "scheduler",
+    "device",
+    "show_examples",
+    "dataset",
+    "lexicons",
+    "ablation_lexicons",
+)
 
 
 def show_findings() -> None:
@@ -48,14 +66,17 @@ class Run:
         self, notebook: str, namespace: dict[str, Any], datasets: Sequence[Dataset], inputs: Any = None
     ) -> None:
         self.notebook, self._namespace, self.datasets = notebook, namespace, datasets
-        self.parameters = check_parameters(namespace)
+        self.parameters = self._current_parameters()
         settings = {name: value for name, value in self.parameters.items() if name not in _NOT_SETTINGS}
         settings |= {"notebook": notebook, "dataset": {data.name: data.fingerprint for data in datasets}}
-        self.settings = json.loads(json.dumps(settings | ({"inputs": _digest(inputs)} if inputs else {})))
+        self.settings = settings | ({"inputs": _digest(inputs)} if inputs else {})
         default = runs_folder() / f"{notebook}-{_digest(self.settings)[:8]}"
-        self.folder = Path(self.parameters["output_dir"]).expanduser() if self.parameters["output_dir"] else default
-        check_free(self.folder, self.settings)
-        use_workers(*(self.parameters[name] for name in ("jobs", "threads", "scheduler")))
+        self._asked_folder = self.folder = Path(self.parameters["output_dir"] or default).expanduser()
+        check_writable(self.folder)
+        if self.parameters["output_dir"]:
+            check_free(self.folder, self.settings)
+        use_device(self.parameters.get("device", "auto"))
+        self.workers = Workers(*(self.parameters[name] for name in ("jobs", "threads", "scheduler")))
         self.memory, self.results = results_memory(), Results()
         self._tables: dict[str, Table] = {}
         self._figures: dict[str, tuple[Figure, bytes]] = {}
@@ -64,7 +85,8 @@ class Run:
         self, models: Mapping[str, BaseEstimator], splits: Sequence[Split], keep: Collection[str] = ()
     ) -> Results:
         """Fit and score every model on every split, skipping what is already done. Returns just these trials."""
-        trials = Results(compare(models, splits, keep=keep, memory=self.memory, threads=self.parameters["threads"]))
+        with self.workers(nets=any(map(_trains_a_net, models.values()))):
+            trials = Results(compare(models, splits, keep=keep, memory=self.memory, threads=self.parameters["threads"]))
         self.results += trials
         return trials
 
@@ -80,7 +102,10 @@ class Run:
         """For use, not for scoring: no row is left to test it on."""
         rows = distinct_rows(data)
         split = Split(data, "strict", 0, self.parameters["seed"], rows, rows[:0], rows[:0])
-        [trial] = compare({"all": model}, [split], keep=["all"], memory=self.memory, threads=self.parameters["threads"])
+        with self.workers():
+            [trial] = compare(
+                {"all": model}, [split], keep=["all"], memory=self.memory, threads=self.parameters["threads"]
+            )
         return trial.estimator
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
@@ -96,8 +121,8 @@ class Run:
 
     def save(self, claims: Claims, *, featured: str, key_figure: str, estimator: BaseEstimator | None = None) -> None:
         """Write the run folder. The saved model is `estimator`, or else `featured` as fitted on the first split."""
-        now = check_parameters(self._namespace)
-        if changed := [name for name, value in self.parameters.items() if now.get(name) != value]:
+        now = self._current_parameters()
+        if changed := [name for name in self.parameters | now if now.get(name) != self.parameters.get(name)]:
             raise InputError(
                 f"{', '.join(changed)} changed after this run began, so it would be saved under the wrong settings. "
                 "Run the cells again from the one that loads the data. Finished work is not repeated."
@@ -114,18 +139,27 @@ class Run:
             }
             for data in self.datasets
         }
-        with saving(self.folder, record) as staging:
+        with scratch(self._asked_folder) as staging:
             self._write_results(staging, verdicts)
             first = self.results.first(featured)
             save_model(
                 first.estimator if estimator is None else estimator, featured, first.split.data, staging / "model"
             )
+            write_record(staging / "run.json", record)
+            if self.parameters["output_dir"]:
+                save_run(staging, self.folder)
+            else:
+                self.folder = save_run_beside(staging, self._asked_folder)
         update_display(HTML(findings_html(lines, verdicts)), display_id="findings")
         display(
             {"text/plain": f"Saved the run in {self.folder.name}"},
             metadata={"run_folder": self._reported_folder()},
             raw=True,
         )
+
+    def _current_parameters(self) -> dict[str, Any]:
+        """As `run.json` holds them. A parameter that a user adds may be of any type."""
+        return json.loads(json.dumps(check_parameters(self._namespace), default=repr))
 
     def _reported_folder(self) -> str:
         """Relative to the runs folder where it can be, so that a shared notebook shows no local path."""
@@ -151,6 +185,11 @@ class Run:
         for name, (figure, png) in self._figures.items():
             (folder / "figures" / f"{name}.png").write_bytes(png)
             figure.savefig(folder / "figures" / f"{name}.pdf")
+
+
+def _trains_a_net(model: BaseEstimator) -> bool:
+    """Every net is told its epochs, and no other model is."""
+    return any(name.endswith("epochs") for name in model.get_params())
 
 
 def _digest(value: Any) -> str:
