@@ -12,13 +12,13 @@ run: .venv/ready
 	$(BIN)/evosent run $(ARGS)
 
 lab: .venv/ready
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --notebook-dir . notebooks/00_overview.ipynb
 
 test: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2
 
 # The peers live apart, since Keras starts slowly beside TensorFlow.
 bench: .venv/ready .venv-bench/ready

@@ -1,8 +1,12 @@
 import os
+import shutil
 import tempfile
 
 import pytest
 from hypothesis import settings
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # each has one core, where more threads would only wait for each other
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,6 +22,27 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def empty_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("EVOSENT_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not path:
+        pytest.skip("Chromium is not on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=quiet) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """With no network, which no report may ask for."""
+    page, requested = browser.new_context(offline=True).new_page(), []
+    page.on("request", lambda request: requested.append(request.url))
+    yield page
+    assert [url for url in requested if not url.startswith(("file:", "data:"))] == []
 
 
 def pytest_collection_modifyitems(items):

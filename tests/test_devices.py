@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from evosent import InputError, devices
-from evosent.models.training import keras, tensor, torch_session
+from evosent.nets.training import keras, tensor, torch_session
 from evosent.runs.provenance import provenance
 from evosent.runs.workers import Workers
 from evosent.tasks import run_tasks

@@ -1,5 +1,6 @@
 """nbval runs each notebook on the demo data. These check what it cannot."""
 
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import papermill
 import pytest
 
 from evosent.runs.notebook import shipped_project
+from evosent.runs.overview import STUDIES
 from evosent.runs.plan import Job
 
 NOTEBOOKS = sorted(shipped_project().glob("notebooks/*.ipynb"))
@@ -34,13 +36,8 @@ def test_plain_papermill_from_another_folder_names_a_misspelt_parameter(tmp_path
     assert "Unknown parameter 'iteratons'. Did you mean 'iterations'?" in result.stderr
 
 
-def test_a_broken_model_fails_an_nbval_cell(tmp_path):
-    notebook = nbformat.read(COLONY, as_version=4)
-    parameters = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
-    parameters.source += "\njobs = 1\nAntColonySVC._margins = lambda self, X: -self.svm_.decision_function(X)"
-    nbformat.write(notebook, tmp_path / "broken.ipynb")
-    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "-x", "broken.ipynb"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 1
-    assert "Cell outputs differ" in result.stdout
-    assert "learning_table" in result.stdout
+@pytest.mark.parametrize("path", NOTEBOOKS[1:], ids=lambda path: path.stem)
+def test_a_notebook_imports_one_level_deep_and_has_the_title_that_the_index_gives_it(path):
+    cells = nbformat.read(path, as_version=4).cells
+    assert cells[0].source.startswith(f"# {STUDIES[path.stem]}\n")
+    assert not re.search(r"from evosent\.\w+\.", "\n".join(cell.source for cell in cells))

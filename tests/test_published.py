@@ -3,8 +3,8 @@ import re
 import pandas as pd
 
 from evosent.runs.notebook import shipped_project
-from evosent.runs.overview import comparisons, finished_runs
-from evosent.runs.publish import summary
+from evosent.runs.overview import finished_runs, newest
+from evosent.runs.publish import answers, summary
 
 ROOT = shipped_project()
 REPORTS = ROOT / "outputs/reports"
@@ -29,10 +29,7 @@ def test_the_published_files_are_small_and_hold_no_local_path():
     assert [path for path in files if path.suffix != ".png" and local.search(path.read_bytes())] == []
 
 
-def test_runs_with_other_settings_on_other_data_are_not_compared():
-    runs = [run for run in finished_runs(REPORTS) if run.record["notebook"] == "05_best_model"]
-    assert len(runs) > 1 and comparisons(runs) == []
-
-
-def test_the_summary_is_what_the_published_files_give():
-    assert (ROOT / "outputs/README.md").read_text("utf-8") == summary(REPORTS)
+def test_the_summary_and_the_readmes_answers_are_what_the_published_files_give():
+    runs = newest(finished_runs(REPORTS))
+    assert (ROOT / "outputs/README.md").read_text("utf-8") == summary(runs)
+    assert answers(runs, "outputs/reports") in (ROOT / "README.md").read_text("utf-8")

@@ -8,7 +8,8 @@ from pydantic import PositiveInt
 from sklearn.base import clone
 
 from evosent import InputError
-from evosent.settings import Estimator, Share
+from evosent.checks import Share
+from evosent.settings import Estimator
 
 
 class Example(Estimator):

@@ -24,7 +24,7 @@ def test_seeds_depend_on_their_parts_and_not_on_the_process():
 
 def test_a_model_that_holds_a_set_of_words_is_recognised_by_another_process(tmp_path):
     code = f"""
-from evosent.models.texts.classical import classical_model
+from evosent.models import classical_model
 from evosent.tasks import run_tasks
 run_tasks(len, [(classical_model("nb", 1),)], label="", memory={str(tmp_path)!r})
 """

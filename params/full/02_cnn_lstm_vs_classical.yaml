@@ -1,6 +1,8 @@
 dataset: [labr-5class, hotels-semeval, restaurants]
 repeats: 10
-folds: 5
+paper_repeats: 5
+table_1_folds: 5
+epochs: 10
 batch_size: 64
 lstm_units: 300
 show_examples: false

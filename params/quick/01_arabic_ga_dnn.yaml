@@ -1,5 +1,5 @@
 dataset: masc
-repeats: 3
+repeats: 5
 population_size: 100
 generations: 100
 epochs: 50

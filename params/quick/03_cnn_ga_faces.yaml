@@ -1,12 +1,17 @@
-# A much smaller space than the paper's, so that a candidate learns within seconds.
+# The paper's search on the scale model. Its candidates are looked up in the table of genes.
 dataset: fer2013
 per_class: 6000
-experiments: [2]
-searches: [random]
-population_size: 4
-largest_filter: 4
-most_filters: 16
-epochs: 2
-validation_images: 600
-final_epochs: 3
-improved_epochs: 3
+population_size: 10
+generations: 10
+largest_filter: 20
+most_filters: 100
+batch_size: 32
+scale_epochs: 10
+final_sizes: [3, 4, 16]
+final_counts: [33, 98, 101]
+epochs: 10
+experiments: [5]
+simulated_seeds: 100
+final_epochs: 10
+improved_counts: [8, 16, 32]
+improved_epochs: 5

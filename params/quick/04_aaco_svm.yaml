@@ -1,4 +1,5 @@
 dataset: [amazon-electronics, amazon-kitchen]
-repeats: 1
+repeats: 3
+paper_repeats: 1
 ants: 8
 iterations: 5

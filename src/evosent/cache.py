@@ -80,9 +80,12 @@ class _Pickler(cloudpickle.Pickler):
         elif isinstance(value, type | FunctionType):
             self.modules.add(value.__module__)
         elif "keras" in sys.modules and isinstance(value, sys.modules["keras"].Model):
-            layers = [type(layer) for layer in value.modules() if hasattr(layer, "get_config")]
-            return _load_net, (layers, *value.__reduce__())
+            return _load_net, (_layer_types(value), *value.__reduce__())
         return super().reducer_override(value)
+
+
+def _layer_types(net: Any) -> list[type]:
+    return [kind for layer in getattr(net, "layers", ()) for kind in (type(layer), *_layer_types(layer))]
 
 
 def _load_result(pickled: bytes, lasting: bool) -> Result:

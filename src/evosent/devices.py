@@ -64,6 +64,15 @@ def place_nets() -> None:
     _keras_scope.enter_context(keras.device(name))
 
 
+def has_bfloat16(device_type: str) -> bool:
+    """Where the processor has it, products in bfloat16 are two or three times as fast. Elsewhere they are slower."""
+    import torch
+
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported(False)
+    return device_type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 @cache
 def _may_have_cuda() -> bool:
     """Most machines lack NVIDIA's driver or a CUDA build of torch, and are spared the trial's seconds."""

@@ -56,7 +56,6 @@ def run_tasks(
     threads: int | None = 1,
     here: bool = False,
     if_out_of_memory: Any = None,
-    if_killed: Any = None,
 ) -> list:
     """`[function(*task) for task in tasks]`, computing only what `memory` lacks.
 
@@ -65,7 +64,6 @@ def run_tasks(
     `if_out_of_memory` stands in for a task that runs out even when it runs alone; without it, that is an error.
     Neither the stand-in nor anything computed from it is remembered.
     """
-    if_out_of_memory = if_out_of_memory or if_killed
     cache = open_cache(memory)
     store, device = cache.cache(remembered, ignore=["result"]), cache.location and devices.device()
     known_by = [[getattr(argument, "fingerprint", argument) for argument in task] for task in tasks]
@@ -99,9 +97,7 @@ def run_tasks(
             if "SIGKILL" not in str(error):
                 raise
         if key not in results and if_out_of_memory is None:
-            raise MemoryError(
-                f"One of the {label} ran out of memory, even alone. Try a smaller model, batch or dataset."
-            )
+            raise MemoryError(f"{label}: a task ran out of memory, even alone. Try a smaller model, batch or dataset.")
         results.setdefault(key, Result(if_out_of_memory, lasting=False))
     if not all(result.lasting for result in results.values()):
         _is_lasting.set(False)

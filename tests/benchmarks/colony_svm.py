@@ -15,9 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from evosent import AntColonySVC
 from evosent.data import is_present, text_datasets
-from evosent.models.svm.kernel_svm import KernelSVC
-from evosent.models.svm.linear_svm import TunedLinearSVC
-from evosent.models.texts.classical import word_tfidf
+from evosent.models import WordTfidf
+from evosent.models.svm import KernelSVC, TunedLinearSVC
 
 DOMAINS = ("books", "dvd", "electronics", "kitchen")
 EVALUATIONS = 100
@@ -34,7 +33,7 @@ def features(name, n_rows=None):
     rows = np.random.default_rng(0).permutation(distinct)[:n_rows]
     train, others = np.split(rows, [POOLED_ROWS if len(rows) > POOLED_ROWS else len(rows) * 3 // 5])
     val, test = np.array_split(others, 2)
-    tfidf = word_tfidf()
+    tfidf = WordTfidf()
     split = (tfidf.fit_transform(data.X[train]), data.y[train], tfidf.transform(data.X[val]), data.y[val])
     return split, (tfidf.transform(data.X[test]), data.y[test])
 

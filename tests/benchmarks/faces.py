@@ -16,7 +16,7 @@ from sklearn.model_selection import train_test_split
 
 from evosent import GeneticCNNClassifier
 from evosent.data import face_datasets
-from evosent.models.faces.cnn import CNNClassifier, gene_text
+from evosent.models import CNNClassifier, gene_text
 
 BATCH = CNNClassifier().batch_size
 FINAL_GENE = (3, 4, 16), (33, 98, 101)
@@ -31,8 +31,8 @@ def step_seconds(gene, *, regularised, stock_layers, repeats):
     """One training step: ours as the estimator takes it, and the peer's as Keras's `fit` does."""
     import torch
 
-    from evosent.models.faces.cnn_net import build_cnn, logits
-    from evosent.models.training import tensor, torch_session, trainable
+    from evosent.nets.face_training import build_cnn, logits
+    from evosent.nets.training import tensor, torch_session, trainable
 
     images, codes = noise(BATCH)
     images, codes = tensor(images[..., None].astype(np.float32)), tensor(codes).long()

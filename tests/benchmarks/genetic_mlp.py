@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.preprocessing import scale
 
 from evosent import ArabicFeatures, GeneticMLPClassifier, load_texts
-from evosent.models.dense.mlp import PAPER_LAYERS
-from evosent.models.dense.population import count_weights, layers, logits
+from evosent.fast.population import count_weights, layers, logits
+from evosent.models.ga_dnn import PAPER_LAYERS
 
 WIDTHS, POPULATION = (20, *PAPER_LAYERS, 1), 200
 

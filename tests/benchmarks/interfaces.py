@@ -22,13 +22,13 @@ FROM_PYTHON = {
     "01_arabic_ga_dnn": "make_pipeline(e.ArabicFeatures(), StandardScaler(), e.GeneticMLPClassifier(40, 30))",
     "02_cnn_lstm_vs_classical": "e.SequenceClassifier('cnn-lstm', 2, lstm_units=32)",
     "03_cnn_ga_faces": "e.GeneticCNNClassifier(3, 1, n_parents=2, max_filter_size=3, max_filter_count=4, epochs=1)",
-    "04_aaco_svm": "make_pipeline(word_tfidf(), e.AntColonySVC(5, 2))",
+    "04_aaco_svm": "make_pipeline(WordTfidf(), e.AntColonySVC(5, 2))",
     "05_best_model": "NBLinearClassifier()",
 }
 IMPORTS = {
     "01_arabic_ga_dnn": "from sklearn.pipeline import make_pipeline; from sklearn.preprocessing import StandardScaler",
-    "04_aaco_svm": "from sklearn.pipeline import make_pipeline; from evosent.models.texts.classical import word_tfidf",
-    "05_best_model": "from evosent.models.texts.nbsvm import NBLinearClassifier",
+    "04_aaco_svm": "from sklearn.pipeline import make_pipeline; from evosent.models import WordTfidf",
+    "05_best_model": "from evosent.models.linear import NBLinearClassifier",
 }
 # Short trainings, so that start-up, loading and rendering show.
 BRIEF = {

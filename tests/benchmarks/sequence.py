@@ -10,9 +10,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import train_test_split
 
 from evosent.data import text_datasets
-from evosent.models.texts.classical import SimilarityKNN, word_tfidf
-from evosent.models.texts.sequence import FIRST_WORD, SequenceClassifier
-from evosent.models.texts.word_char_ngrams import WordCharNgrams
+from evosent.models import SimilarityKNN, WordTfidf
+from evosent.models.cnn_lstm import FIRST_WORD, SequenceClassifier
+from evosent.models.ngrams import WordCharNgrams
 from evosent.text.cleansing import any_language_cleanser
 
 CUT, BATCH = 200, 64
@@ -47,12 +47,12 @@ def stock_seconds_per_batch(architectures, n_ids, ids, y):
     return {architecture: seconds(architecture) for architecture in architectures}
 
 
-def stock_accuracies(n_ids, training, validation, epochs):
+def stock_accuracy(architecture, n_ids, training, validation, epochs, seed):
     import keras
 
-    keras.utils.set_random_seed(0)
-    fit = stock_net("cnn-lstm", n_ids).fit(*training, BATCH, epochs, verbose=0, validation_data=validation)
-    return fit.history["val_accuracy"]
+    keras.utils.set_random_seed(seed)
+    fit = stock_net(architecture, n_ids).fit(*training, BATCH, epochs, verbose=0, validation_data=validation)
+    return max(fit.history["val_accuracy"])
 
 
 def padded_in_front(tokens, length):
@@ -64,10 +64,10 @@ def padded_in_front(tokens, length):
 
 
 def nets(X, y, smoke):
-    X, X_val, y, y_val = train_test_split(X, y, test_size=0.25, stratify=y, random_state=0)
-    epochs, architectures = (1, ["cnn-lstm"]) if smoke else (3, ["cnn", "lstm", "cnn-lstm"])
-    model = SequenceClassifier(epochs=epochs, random_state=0).fit(X, y, X_val, y_val)
-    tokens, n_ids, n_batches = model.encode(X), FIRST_WORD + len(model.vocabulary_), len(X) / BATCH
+    X, _, y, _ = train_test_split(X, y, test_size=0.25, stratify=y, random_state=0)
+    architectures, model = ["cnn-lstm"] if smoke else ["cnn", "lstm", "cnn-lstm"], SequenceClassifier()
+    tokens, n_batches = model.encode(X, learn=True), len(X) / BATCH
+    n_ids = FIRST_WORD + len(model.vocabulary_)
     cut, longest = padded_in_front(tokens, CUT), padded_in_front(tokens, tokens.lengths.max())
 
     def stock(backend, architectures, ids, batches):
@@ -83,25 +83,32 @@ def nets(X, y, smoke):
     for backend in set(fastest.values()):
         at_longest |= stock(backend, [name for name in fastest if fastest[name] == backend], longest, 2)
     for name, backend in fastest.items():
-        ours = SequenceClassifier(name, 1, random_state=0).fit(X, y).history_["seconds"].item()
+        ours = SequenceClassifier(name, 2, random_state=0).fit(X, y).history_["seconds"].diff().iloc[-1]
         stocks = {"longest": n_batches * at_longest[name], "cut": n_batches * at_cut[backend][name]}
         ratios = {f"{padding} / ours": seconds / ours for padding, seconds in stocks.items()}
         rows.append({"net": name, "ours": ours, "stock on": backend} | stocks | ratios)
     harness.report(f"Seconds an epoch of {len(X)} reviews, the longest of {longest.shape[1]} words", rows)
 
-    validation = padded_in_front(model.encode(X_val), CUT), y_val
-    theirs = harness.in_fresh_process(
-        stock_accuracies, n_ids, (cut, y), validation, epochs, KERAS_BACKEND=fastest["cnn-lstm"]
-    )
-    curves = {"epoch": range(1, epochs + 1), "ours": model.history_["validation_accuracy"], "stock, cut": theirs}
-    harness.report(f"CNN-LSTM's accuracy on {len(y_val)} validation reviews", curves)
+
+def accuracies(data, architecture, epochs):
+    """The best epoch's validation accuracy over five seeds. The stock net reads the last 200 words."""
+    rows = []
+    for seed in range(5):
+        X, X_val, y, y_val = train_test_split(data.X, data.y, test_size=0.25, stratify=data.y, random_state=seed)
+        model = SequenceClassifier(architecture, epochs, random_state=seed).fit(X, y, X_val, y_val)
+        parts = [(padded_in_front(model.encode(texts), CUT), labels) for texts, labels in ((X, y), (X_val, y_val))]
+        arguments = architecture, FIRST_WORD + len(model.vocabulary_), *parts, epochs, seed
+        stock = harness.in_fresh_process(stock_accuracy, *arguments, KERAS_BACKEND="tensorflow")
+        rows.append({"seed": seed, "ours": model.history_["validation_accuracy"].max(), "stock": stock})
+    means = {"seed": "mean"} | {name: np.mean([row[name] for row in rows]) for name in ("ours", "stock")}
+    harness.report(f"Accuracy of the {architecture} on {data.name}, within {epochs} epochs", [*rows, means])
 
 
 def counting(X):
     words = TfidfVectorizer(tokenizer=any_language_cleanser(), token_pattern=None, ngram_range=(1, 2))
     characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5))
     contests = {
-        "words": (lambda: word_tfidf().fit_transform(X), lambda: words.fit_transform(X)),
+        "words": (lambda: WordTfidf().fit_transform(X), lambda: words.fit_transform(X)),
         "words and characters": (
             lambda: WordCharNgrams(2, 5).count(X, learn=True),
             lambda: (words.fit_transform(X), characters.fit_transform(X)),
@@ -115,7 +122,7 @@ def counting(X):
 
 
 def knn_cost(X, y, n_rows):
-    features, rows = word_tfidf().fit_transform(X), np.arange(n_rows) % len(X)
+    features, rows = WordTfidf().fit_transform(X), np.arange(n_rows) % len(X)
     knn = SimilarityKNN(45).fit(features[rows], y[rows])
     seconds = harness.best_seconds(lambda: knn.predict(features[:1000]), repeats=1)
     return {"training rows": n_rows, "seconds per 1,000 texts": seconds, "peak MB": harness.peak_megabytes()}
@@ -124,9 +131,16 @@ def knn_cost(X, y, n_rows):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--smoke", action="store_true", help="only check that it runs, on the demo reviews")
-    smoke = parser.parse_args().smoke
-    data = text_datasets("demo-arabic" if smoke else "labr-5class")[0]
-    # First, since a new process starts with its parent's peak memory.
-    harness.report("KNN", [harness.in_fresh_process(knn_cost, data.X, data.y, 2000 if smoke else 100_000)])
-    counting(data.X)
-    nets(data.X, data.y, smoke)
+    parser.add_argument("--accuracy", nargs=3, metavar=("DATASET", "NET", "EPOCHS"), help="compare over five seeds")
+    arguments = parser.parse_args()
+    if arguments.accuracy:
+        name, architecture, epochs = arguments.accuracy
+        accuracies(text_datasets(name)[0], architecture, int(epochs))
+    else:
+        data = text_datasets("demo-arabic" if arguments.smoke else "labr-5class")[0]
+        # First, since a new process starts with its parent's peak memory.
+        harness.report(
+            "KNN", [harness.in_fresh_process(knn_cost, data.X, data.y, 2000 if arguments.smoke else 100_000)]
+        )
+        counting(data.X)
+        nets(data.X, data.y, arguments.smoke)

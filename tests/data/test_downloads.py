@@ -93,10 +93,11 @@ def test_a_repository_archive_is_verified_by_its_reviews(mirror):
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr("repo-abc/data/labr5/train/POS/1.txt", "good")
+        archive.writestr("repo-abc/data/labr5/train/NEG/1.txt", "bad")
         archive.writestr("repo-abc/data/other/train/POS/1.txt", "not this one")
-    checksum = sha256(b"labr5/train/POS/1.txt\0good").replace("sha256", "members")
+    checksum = sha256(b"labr5/train/NEG/1.txt\0badlabr5/train/POS/1.txt\0good").replace("sha256", "members")
     mirror.serve("labr-5class/labr5.zip", stream.getvalue(), checksum)
-    assert list(text_datasets("labr-5class")[0].X) == ["good"]
+    assert list(text_datasets("labr-5class")[0].X) == ["bad", "good"]
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from evosent.data import EMOTIONS, face_datasets, kind_of, load_faces, open_grey, to_face
+from evosent.data import EMOTIONS, face_datasets, kind_of, load_faces
+from evosent.data.images import open_grey, to_face
 from evosent.errors import InputError
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (18, 48, 48), dtype=np.uint8)
@@ -57,7 +58,9 @@ def test_bad_pixels_are_named(pixels):
 def test_class_folders_and_their_zip(tmp_path, parts):
     root = folders(tmp_path / "faces", ["Happy", "Sad", "Angry"], parts)
     (root / "notes.txt").write_text("not an image")
-    folder, archive = face_datasets([root, shutil.make_archive(root, "zip", tmp_path, "faces")])
+    folder, archive = face_datasets(
+        [root, shutil.make_archive(root, "zip", tmp_path, "faces")], emotions=["sad", "happy"]
+    )
     assert folder.classes == ("Sad", "Happy") and folder.fingerprint == archive.fingerprint
     assert {image.tobytes() for image in folder.X[folder.y == 1]} == {image.tobytes() for image in IMAGES[::3]}
     assert folder.left_out == {"labelled Angry": 6, "not an image in a known format": 1}
@@ -74,7 +77,7 @@ def test_other_class_names_are_all_used(tmp_path):
 def test_refusals(tmp_path):
     root = folders(tmp_path, ["happy", "angry"])
     with pytest.raises(InputError, match="no 'sad' faces. Set `emotions`"):
-        face_datasets(root)
+        face_datasets(root, emotions=["sad", "happy"])
     with pytest.raises(InputError, match="Did you mean 'happy'"):
         face_datasets(root, emotions=["angry", "hapy"])
     with pytest.raises(InputError, match="no class folders"):

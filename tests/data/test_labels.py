@@ -5,8 +5,8 @@ from evosent.data import text_datasets
 from evosent.errors import InputError
 
 
-def load(labels, **options):
-    frame = pd.DataFrame({"text": [f"review {n}" for n in range(6 * len(labels))], "label": labels * 6})
+def load(labels, /, **options):
+    frame = pd.DataFrame({"text": [f"review {n}" for n in range(12 * len(labels))], "label": labels * 12})
     [data] = text_datasets(frame, **options)
     return data.classes, data.y[data.ids < len(labels)].tolist()
 
@@ -22,7 +22,6 @@ def load(labels, **options):
         (["+1", "−1", "1-", "0"], ("-1", "1"), [1, 0, 0]),
         ([5, 4, 3, 2, 1], ("negative", "positive"), [1, 1, 0, 0]),
         (["٥", "4,0", "4/5", "★★☆☆☆", "1 star"], ("negative", "positive"), [1, 1, 1, 0, 0]),
-        ([2, 0, 1], ("0", "1", "2"), [2, 0, 1]),
         (["positive", "mixed", "negative"], ("negative", "mixed", "positive"), [2, 1, 0]),
         (["joy", "neutral", "anger"], ("anger", "joy", "neutral"), [1, 2, 0]),
     ],
@@ -46,5 +45,17 @@ def test_an_unknown_positive_class_must_be_named(labels):
 
 
 def test_a_word_among_stars_does_not_turn_them_into_five_classes():
-    with pytest.raises(InputError, match="mix numbers and words.*'unrated'"):
+    with pytest.raises(InputError, match="unrated.*Set `labels`"):
         load([1, 2, 4, 5, "unrated"])
+
+
+def test_labels_keeps_drops_and_merges_classes():
+    assert load([2, 0, 1], labels="each") == (("0", "1", "2"), [2, 0, 1])
+    assert load(["joy", "anger", "fear", "calm"], labels="anger,fear=bad,joy=good") == (("bad", "good"), [1, 0, 0])
+    for labels, message in {
+        "1..3=bad,3..5=good": "'3' in both",
+        "1=bad,9=good": "'good' no rows",
+        "1-2": "Write it",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            load([1, 3, 5], labels=labels)

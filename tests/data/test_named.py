@@ -131,6 +131,7 @@ def test_fer2013_ids_index_the_ferplus_votes(tmp_path, monkeypatch):
     head = unpack(download("fer2013")[0], 2**23)[0]  # about 1,000 rows: parsing them all is slow
     (tmp_path / "fer2013").mkdir()
     (tmp_path / "fer2013/fer2013.csv").write_bytes(head[head.index(b"emotion,") : head.rindex(b"\n")])
+    (tmp_path / "fer2013/fer2013new.csv").touch()
     monkeypatch.setenv("EVOSENT_DATA", str(tmp_path))
     [data] = face_datasets("fer2013")
     assert len(votes) == 35887 and len(data) > 300

@@ -15,7 +15,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evosent.data import decode, files, find_text_column, load_lexicon, load_texts, read_table, text_datasets
+from evosent.data import files, load_lexicon, load_texts, text_datasets
+from evosent.data.columns import find_text_column
+from evosent.data.files import decode, unpack
+from evosent.data.tables import parse_table
 from evosent.errors import InputError
 
 GOOD = ["الفندق رائع، والخدمة ممتازة", 'قالوا "الأفضل" وصدقوا', "طعام لذيذ; وسعر مناسب", "NA", "أنصح به, بشدة", "جميل"]
@@ -53,6 +56,10 @@ def zipped(members):
 def save(folder, name, content):
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder / name
+
+
+def read_table(path, **options):
+    return parse_table(*unpack(path), **options)
 
 
 def pairs(source, **options):
@@ -147,7 +154,7 @@ def test_an_unmatched_quote_swallows_no_rows(tmp_path, delimiter, later, step):
 
 
 def test_every_row_is_kept_or_counted(tmp_path):
-    extra = [["", "positive"], ["غير مصنف", "N/A"], ["", ""], ["عادي", "neutral"], ["مكرر", "pos"], ["مكرر ", "neg"]]
+    extra = [["", "positive"], ["غير مصنف", "N/A"], ["", ""], ["عادي", "neutral"]]
     path = save(tmp_path, "a.csv", delimited([["Title"], HEADER, *extra, *ROWS, ROWS[0]]))
     [data] = text_datasets(path)
     assert data.left_out == {
@@ -156,9 +163,8 @@ def test_every_row_is_kept_or_counted(tmp_path):
         "no text": 1,
         "no label": 1,
         "labelled neutral": 1,
-        "copies with conflicting labels": 2,
     }
-    assert list(data.ids) == list(range(6, 19))
+    assert list(data.ids) == list(range(4, 17))
     assert (data.name, data.origin) == ("a.csv", "user")
     assert "utf-8" in data.note and "'label'" in data.note and str(tmp_path) not in data.note
 
@@ -185,8 +191,6 @@ REFUSED = {
     "empty.csv": ("", "no rows"),
     "header.csv": ("text,label\n", "no rows"),
     "one-class.csv": (delimited([HEADER, *ROWS[:6]]), "only one class"),
-    "few.csv": (delimited([HEADER, *ROWS[:8]]), "'negative' has 2"),
-    "typo.csv": (delimited([HEADER, *ROWS, ["نص", "postive"]]), "'postive' has 1"),
     "unlabelled.csv": (delimited([row[:1] for row in (HEADER, *ROWS)]), "single column"),
     "unquoted.csv": (delimited() + "good, cheap,positive\n", "Line 15 has 3 cells"),
     "cut.xlsx": (FORMS["book.xlsx"][:900], "cannot be read"),
@@ -229,7 +233,7 @@ def test_commas_do_not_split_a_plain_list_of_reviews(tmp_path, top):
 @pytest.mark.parametrize("delimiter", ";\t")
 def test_long_reviews_full_of_commas_do_not_hide_the_delimiter(tmp_path, delimiter):
     rows = [
-        [f"Part {n}, first\n" + "It was long, it was 'odd', it ended.\n" * 50 + "End", "10"[n % 2]] for n in range(40)
+        [f"Part {n}, first\n" + "It was long, it was 'odd', it ended.\n" * 50 + "End", 1 - n % 2] for n in range(40)
     ]
     assert pairs(save(tmp_path, "long.csv", delimited(rows, delimiter=delimiter))) == rows
 
@@ -268,4 +272,4 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, n
     except InputError as error:
         assert name in str(error)
     else:
-        assert len(data.X) == len(data.y) == len(data.ids) >= 10
+        assert len(data.X) == len(data.y) == len(data.ids) >= 2

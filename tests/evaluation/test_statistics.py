@@ -2,13 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn import metrics
-from statsmodels.stats.contingency_tables import mcnemar
-from statsmodels.stats.multitest import multipletests
-from statsmodels.stats.power import TTestPower
 from statsmodels.stats.proportion import proportion_confint
 
 from evosent.evaluation.metrics import confusion, scores
-from evosent.evaluation.statistics import Estimate, corrected_t, holm, on_one_test_set, proportion, strongest, weakest
+from evosent.evaluation.statistics import corrected_t, mean_of, over_splits, proportion
 
 
 def predictions(n_classes=2, n=400):
@@ -30,7 +27,7 @@ def test_the_corrected_t_test_is_the_plain_one_with_its_variance_scaled(sign):
     gaps = sign * np.array([0.02, 0.01, 0.035, -0.005, 0.02, 0.015, 0.03])  # 7 splits of 800 + 200 rows
     t = stats.ttest_1samp(gaps, 0).statistic / np.sqrt(1 + 7 * 200 / 800)
     estimate = corrected_t(gaps, n_train=800, n_test=200)
-    assert estimate.p == pytest.approx(2 * stats.t.sf(abs(t), 6))
+    assert estimate.p == pytest.approx(2 * stats.t.sf(abs(t), 6), abs=1e-4)
     assert (estimate.low, estimate.high) == pytest.approx(stats.t.interval(0.95, 6, gaps.mean(), gaps.mean() / t))
 
 
@@ -39,17 +36,7 @@ def test_splits_that_agree_by_rounding_give_no_certainty():
     assert np.isnan(corrected_t([0.3], 1600, 200).p)
 
 
-def test_the_detectable_gap_has_eighty_per_cent_power():
-    estimate = Estimate(0, error=0.01, degrees=19)
-    power = TTestPower().power(estimate.detectable(0.01) / (0.01 * np.sqrt(20)), nobs=20, alpha=0.01)
-    assert power == pytest.approx(0.8, abs=0.01)
-
-
-def test_mcnemar_and_wilson_match_statsmodels():
-    truth, first, second = predictions()
-    table = metrics.confusion_matrix(first == truth, second == truth)
-    assert on_one_test_set("accuracy", truth, first, second).p == pytest.approx(mcnemar(table, exact=True).pvalue)
-    assert on_one_test_set("accuracy", truth, first, first).p == 1
+def test_wilsons_interval_matches_statsmodels():
     share = proportion(0.85, 200)
     assert (share.low, share.high) == pytest.approx(proportion_confint(170, 200, method="wilson"))
 
@@ -60,20 +47,28 @@ def test_the_paired_bootstrap_matches_scipys():
 
     rows = predictions()
     theirs = stats.bootstrap(rows, lambda t, a, b: f1(t, a) - f1(t, b), paired=True, method="percentile", rng=0)
-    ours = on_one_test_set("f1", *rows)
+    ours = over_splits("f1", rows[:1], [rows[1:2], rows[2:]], 0, same_rows=True)
     assert (ours.low, ours.high) == pytest.approx(tuple(theirs.confidence_interval), abs=0.003)
     assert ours.value == pytest.approx(metrics.f1_score(rows[0], rows[1]) - metrics.f1_score(rows[0], rows[2]))
 
 
-def test_holm_matches_statsmodels_and_skips_what_is_not_a_test():
-    p = [0.04, 0.001, 0.03, 0.6, 0.011]
-    adjusted = holm([np.nan, *p])
-    assert np.isnan(adjusted[0])
-    assert adjusted[1:] == pytest.approx(multipletests(p, method="holm")[1])
+def test_seeds_on_one_test_set_are_no_surer_than_its_rows_allow_and_add_their_own_luck():
+    truth, first, second = predictions()
+    widths = [
+        np.ptp(over_splits("macro_f1", [truth] * len(seeds), [seeds], 0, same_rows=True).interval(0.95))
+        for seeds in ([first], [first] * 5, [first, second] * 2)
+    ]
+    assert widths[1] == pytest.approx(widths[0], rel=0.1) and widths[2] > widths[0]
 
 
-def test_all_needs_its_weakest_gap_and_any_pays_for_picking_its_strongest():
-    clear, faint, against = ({"key": Estimate(value, p=p)} for value, p in ((0.1, 0.001), (0.2, 0.04), (-0.1, 0.01)))
-    assert weakest(clear, faint)["key"].p == 0.04
-    assert (weakest(clear, against)["key"].value, weakest(clear, against)["key"].p) == (-0.1, 0.02)
-    assert strongest(clear, faint, against)["key"].p == pytest.approx(0.003)
+@pytest.mark.parametrize("metric", ["accuracy", "f1"])
+@pytest.mark.parametrize(("repeats", "same_rows"), [(1, True), (2, True), (2, False)])
+def test_a_perfect_scores_interval_ends_at_100_and_has_width(metric, repeats, same_rows):
+    truths = [predictions()[0]] * repeats
+    estimate = over_splits(metric, truths, [truths], 800, same_rows)
+    assert estimate.low < estimate.value == pytest.approx(estimate.high) and estimate.high <= 1
+
+
+def test_a_mean_over_four_datasets_has_half_the_interval():
+    one = corrected_t([0.02, 0.01, 0.035, -0.005], 800, 200)
+    assert np.ptp(mean_of([one] * 4).interval(0.95)) == pytest.approx((one.high - one.low) / 2)

@@ -12,8 +12,7 @@ from evosent import AntColonySVC, GeneticCNNClassifier, GeneticMLPClassifier, Se
 from evosent.data import face_datasets, text_datasets
 from evosent.data.splits import distinct_rows, make_splits
 from evosent.evaluation import Results, compare
-from evosent.models.dense.learned_lexicon import LearnedLexicon
-from evosent.models.texts.classical import word_tfidf
+from evosent.models import LearnedLexicon, WordTfidf
 
 [DATA] = text_datasets("demo-arabic")
 SEEN = []
@@ -24,7 +23,7 @@ def splits(data=DATA, protocol="strict", repeats=2):
 
 
 def colony():
-    return make_pipeline(word_tfidf(), AntColonySVC(3, 2))
+    return make_pipeline(WordTfidf(), AntColonySVC(3, 2))
 
 
 class Spy(DummyClassifier):
@@ -40,7 +39,10 @@ def forget():
 
 def test_a_fit_sees_training_and_validation_rows_and_never_test_rows():
     [split] = splits(repeats=1)
-    compare({"spy": make_pipeline(FunctionTransformer(), Spy())}, [split, split.without_validation()])
+    compare(
+        {"spy": make_pipeline(FunctionTransformer(), Spy())},
+        [split, replace(split, validation=split.test).for_tuning()],
+    )
     training = set(DATA.X[split.train])
     assert [(training, set(DATA.X[split.validation])), (training, set())] == SEEN
 
@@ -126,7 +128,7 @@ def test_a_stack_trusts_the_member_that_is_right_on_validation_rows():
         ]
     )
     stack = members.stack("stack", ["a", "b"]).first("stack")
-    assert (stack.validation_scores["accuracy"], stack.scores["accuracy"], stack.seconds) == (1, 0, 3)
+    assert (stack.validation_score("accuracy"), stack.scores["accuracy"], stack.seconds) == (1, 0, 3)
     assert members.stack("stack", ["a", "absent"]).models == ["a", "b"]
 
 
@@ -136,4 +138,4 @@ def test_a_gap_pairs_the_splits_that_both_models_have():
     )
     accuracy = results.metrics().pivot(index="repeat", columns="model", values="accuracy").dropna()
     gap = results.gap("svm", "majority")["demo-arabic", "strict"]
-    assert (gap.value, gap.degrees) == (pytest.approx((accuracy["svm"] - accuracy["majority"]).mean()), 1)
+    assert gap.value == pytest.approx((accuracy["svm"] - accuracy["majority"]).mean())

@@ -13,11 +13,10 @@ from evosent import AntColonySVC, GeneticMLPClassifier, InputError, SequenceClas
 from evosent.data import Dataset, text_datasets
 from evosent.data.splits import make_splits
 from evosent.evaluation import Results, compare, fit_for_use
-from evosent.models.calibration import Calibration, Stack, calibrate
-from evosent.models.dense.learned_lexicon import LearnedLexicon
-from evosent.models.texts.classical import linear_text_model, word_tfidf
-from evosent.models.texts.nbsvm import NBLinearClassifier
-from evosent.runs.saved_model import save_model
+from evosent.models import LearnedLexicon, Stack, WordTfidf, linear_text_model
+from evosent.models.calibration import Calibration, calibrate
+from evosent.models.linear import NBLinearClassifier
+from evosent.runs.saved_model import SavedModel
 from evosent.text.cleansing import any_language_cleanser
 
 
@@ -32,15 +31,15 @@ def noisy_reviews(shares, n_rows, seed):
 
 
 def saved(model, data, folder):
-    save_model(model, "any", data, folder / "model")
+    SavedModel.of(model, "any", data).save(folder / "model")
     return load_model(folder)
 
 
 MODELS = {
     "nb-svm": NBLinearClassifier(),
     "linear": linear_text_model(),
-    "aaco-svm": make_pipeline(word_tfidf(ngram=1), AntColonySVC(2, 2, max_exact_rows=300)),
-    "tree": make_pipeline(word_tfidf(ngram=1), DecisionTreeClassifier()),
+    "aaco-svm": make_pipeline(WordTfidf(ngram=1), AntColonySVC(2, 2, max_exact_rows=300)),
+    "tree": make_pipeline(WordTfidf(ngram=1), DecisionTreeClassifier()),
     "ga-dnn": make_pipeline(LearnedLexicon(2), StandardScaler(), GeneticMLPClassifier(10, 10, 0.002)),
     "cnn": SequenceClassifier("cnn", 2, cleanser=any_language_cleanser()),
     "stack": Stack([NBLinearClassifier(), linear_text_model()], Calibration(np.ones(2), np.zeros(2), np.ones(2), 0, 0)),
@@ -60,7 +59,7 @@ def test_the_confidence_of_a_model_fitted_for_use_is_its_accuracy_on_new_rows(na
 def test_confidence_ranks_the_predictions_of_a_rare_class_alike_in_the_run_and_the_saved_model(shares, tmp_path):
     data = noisy_reviews(shares, 8000, 0)
     splits = make_splits([data], "strict", 1, 0, test=0.5, validation=0.2)
-    [trial] = compare({"nb-svm": NBLinearClassifier()}, splits, keep=["nb-svm"])
+    [trial] = compare({"nb-svm": NBLinearClassifier()}, splits, fitted=["nb-svm"])
     rows = Results([trial]).predictions()
     answers = saved(trial.calibrated(), data, tmp_path).classify(data.X[trial.split.test])
     assert answers["predicted"].tolist() == rows["predicted"].tolist()

@@ -36,7 +36,7 @@ import os, pathlib, time
 from evosent.data import text_datasets
 from evosent.data.splits import make_splits
 from evosent.evaluation import Claims
-from evosent.models.texts.classical import linear_text_model
+from evosent.models import linear_text_model
 from evosent.report.plots import plot_scores
 from evosent.runs.run import Run, show_findings
 from evosent.tasks import run_tasks
@@ -50,11 +50,12 @@ if trouble == "hang":
     with run.workers():
         run_tasks(lambda _: (pathlib.Path(f"{os.getpid()}.pid").touch(), time.sleep(600)), [(0,), (1,)], label="")
 splits = make_splits(datasets, "strict", 2, seed, test=0.2, validation=0.2)
-run.compare({"linear": linear_text_model()}, splits, keep=["linear"])
+run.compare({"linear": linear_text_model()}, splits, fitted=["linear"])
 run.figure("scores", plot_scores(run.results), "Scores.")
 run.table("scores", run.results.metrics(), "Scores.")
-claims = Claims(datasets, paper_budget=True)
-claims.figure("An invented claim", "Table 1", 0.9, run.results.score("linear"), paper_n=100)
+claims = Claims(run.results, paper_budget=True)
+claims.score("An invented claim", "Table 1", "linear", paper_rows=100)
+run.verdicts(claims)
 run.save(claims, featured="linear", key_figure="scores")
 """
 
@@ -101,7 +102,7 @@ def test_a_sweep_with_a_failure_is_indexed_and_then_resumes_without_training(pro
     assert all(
         text in index.text for text in ("an invented bug", "Did you mean 'seed'", "An invented claim", "not tested")
     )
-    assert ["run", "dataset", "seed", "linear"] in [[cell.text for cell in row("th")] for row in index("thead")]
+    assert [cell.text for cell in index("td", {"data-column": "what differs"})] == ["seed=1", "seed=0"]
     for link in (link["href"].partition("#") for link in index.main("a") if not link["href"].startswith("#")):
         assert not link[2] or page(runs / link[0]).find(id=link[2])
         assert (runs / link[0]).is_file()
@@ -116,12 +117,15 @@ def test_a_sweep_with_a_failure_is_indexed_and_then_resumes_without_training(pro
         "histories/linear.csv",
     ]
     assert [name for name in saved if not (folder / name).is_file()] == []
-    assert page(folder / "report.html").main.li.text.startswith("demo-english (demo data): linear has")
+    assert page(folder / "report.html").find(class_="answer").text.startswith("On demo-english, logistic regression")
     metrics, predictions = (pd.read_csv(folder / f"{name}.csv") for name in ("metrics", "predictions"))
-    assert ",".join(metrics) == "dataset,model,protocol,repeat,n_test,accuracy,precision,recall,f1,macro_f1,seconds"
+    assert (
+        ",".join(metrics)
+        == "dataset,model,protocol,repeat,n_test,accuracy,precision,recall,f1,macro_f1,seconds,n_train"
+    )
     assert (
         ",".join(pd.read_csv(folder / "claims.csv"))
-        == "claim,source,dataset,protocol,paper,ours,low,high,p_adjusted,verdict,reason"
+        == "claim,source,dataset,protocol,paper,ours,low,high,p_adjusted,verdict,reason,primary,footing,kind"
     )
     right = predictions["label"] == predictions["predicted"]
     assert right.groupby(predictions["repeat"]).mean().tolist() == pytest.approx(metrics["accuracy"].tolist())
@@ -203,7 +207,7 @@ def test_a_batch_that_is_stopped_or_killed_leaves_no_kernel_or_worker(stop, stat
         ("run demo --sweep dataset=masc,ajtg", "Did you mean 'ajgt'"),
         ("run demo -p dataset missing.xlsx", "missing.xlsx"),
         ("data mask", "Did you mean 'masc'"),
-        ("predict nowhere -", "not a finished evosent run"),
+        ("predict nowhere -", "no run folder"),
     ],
 )
 def test_a_mistake_stops_everything_with_its_name(arguments, message, tmp_path, monkeypatch):

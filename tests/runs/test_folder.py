@@ -7,7 +7,7 @@ import pytest
 
 from evosent import InputError, load_model
 from evosent.runs.folder import check_free, read_record, save_run, save_run_beside, scratch, write_record
-from evosent.runs.overview import comparisons, finished_runs
+from evosent.runs.overview import compare_runs, finished_runs, front_page
 from evosent.runs.provenance import PACKAGE, code_hash
 
 FORMAT_1 = Path(__file__).with_name("format_1_run")
@@ -82,11 +82,11 @@ def test_a_save_interrupted_between_two_files_can_be_repeated(tmp_path, monkeypa
 def test_a_run_of_format_1_opens_whole(tmp_path):
     for name in "ab":
         shutil.copytree(FORMAT_1, tmp_path / name)
-    run, _ = runs = finished_runs(tmp_path)
+    run, other = runs = finished_runs(tmp_path)
     assert run.record["format_version"] == 1
-    assert "strict accuracy of 74.2" in run.summary_html()
+    assert "strict accuracy of 74.2" in front_page(runs)
     assert run.claims_table().frame["claim"].tolist() == ["An invented claim"]
-    assert comparisons(runs)[0].frame["linear"].tolist() == ["74.2", "74.2"]
+    assert compare_runs(run, other).frame["by"].str.startswith("0.0 (").tolist() == [True]
     assert load_model(run.folder).predict(["wonderful, I love it", "terrible, a waste"]).tolist() == [
         "positive",
         "negative",
@@ -125,7 +125,7 @@ def test_a_run_from_a_later_release_asks_for_an_upgrade(tmp_path):
     ("edited", "retrains"),
     [
         ("text/wordlists/positive.txt", True),
-        ("models/svm/kernels.py", True),
+        ("nets/cnn_lstm.py", True),
         ("search/genetic.py", True),
         ("report/plots.py", False),
     ],

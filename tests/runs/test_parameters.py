@@ -4,7 +4,7 @@ import pytest
 
 from evosent import InputError
 from evosent.runs.notebook import assignments, read_notebook, shipped_project
-from evosent.runs.parameters import NonNegativeInt, PositiveInt, Share, Sources, check_parameters, read_schema, validate
+from evosent.runs.parameters import _TYPES, check_parameters, read_schema, validate
 from evosent.runs.plan import plan
 
 CELL = """
@@ -61,8 +61,7 @@ GA_CELL = read_notebook(STUDIES[0]).parameters
 
 
 def run_cell(cell, kernel=None):
-    types = {"NonNegativeInt": NonNegativeInt, "PositiveInt": PositiveInt, "Share": Share, "Sources": Sources}
-    kernel = kernel or {"In": [], **types}
+    kernel = kernel or {"In": [], **_TYPES}
     kernel["In"].append(cell)
     exec(cell, kernel)
     return check_parameters(kernel), kernel
@@ -83,7 +82,7 @@ def test_any_parameter_misspelt_in_the_cell_is_named(path, is_used):
     [
         (GA_CELL.replace("population_size", "populaton_size"), "population_size"),
         (GA_CELL.replace("dataset:", "datasets:"), "dataset"),
-        (GA_CELL + "\ngenerashuns = 5", "generations"),
+        (GA_CELL + "\ngeneratons = 5", "generations"),
     ],
     ids=["replaced", "another variable's name", "added"],
 )

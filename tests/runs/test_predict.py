@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,33 +8,24 @@ import openpyxl
 import pandas as pd
 import pytest
 import skimage.data
-import skops.io
 from PIL import Image
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.metrics import confusion_matrix, f1_score
 
-from evosent import (
-    AntColonySVC,
-    ArabicFeatures,
-    GeneticMLPClassifier,
-    InputError,
-    SequenceClassifier,
-    load_model,
-    predict,
-)
+from evosent import InputError, evaluate, load_model, predict
 from evosent.data import face_datasets, text_datasets
-from evosent.models.faces.cnn import CNNClassifier
-from evosent.models.texts.classical import word_tfidf
-from evosent.models.texts.nbsvm import NBLinearClassifier
-from evosent.runs.predict import write_predictions
-from evosent.runs.saved_model import save_model
+from evosent.models import CNNClassifier, NBLinearClassifier
+from evosent.models.base import class_probabilities
+from evosent.models.calibration import Calibrated
+from evosent.models.known_words import without
+from evosent.runs.predictions_file import write_predictions
+from evosent.runs.saved_model import SavedModel
 
 [REVIEWS] = text_datasets("demo-arabic")
 GOOD, BAD = "رائع وممتاز وأنصح به", "سيء جدا ولا أنصح به"
 
 
 def saved(model, data, folder):
-    save_model(model.fit(data.X, data.y), "any", data, folder / "model")
+    SavedModel.of(Calibrated(model.fit(data.X, data.y), None), "any", data).save(folder / "model")
     return folder
 
 
@@ -48,44 +40,9 @@ def face_run(tmp_path_factory):
     return saved(net, face_datasets("demo-faces")[0], tmp_path_factory.mktemp("faces"))
 
 
-def test_a_saved_net_classifies_raw_text_identically_in_a_fresh_process(tmp_path):
-    net = SequenceClassifier("cnn-lstm", 2, lstm_units=8, random_state=0)
-    command = [
-        Path(sys.executable).with_name("evosent"),
-        "predict",
-        saved(net, REVIEWS, tmp_path),
-        "-",
-        "-o",
-        tmp_path / "out.csv",
-    ]
-    subprocess.run(command, input="\n".join(REVIEWS.X[:40]).encode(), check=True)
-    answers = pd.read_csv(tmp_path / "out.csv")
-    assert answers["predicted"].tolist() == np.take(REVIEWS.classes, net.predict(REVIEWS.X[:40])).tolist()
-    assert answers["confidence"].tolist() == net.predict_proba(REVIEWS.X[:40]).max(axis=1).round(4).tolist()
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        make_pipeline(ArabicFeatures({"زرزور": 1}), GeneticMLPClassifier(6, 2)),
-        make_pipeline(word_tfidf(), AntColonySVC(2, 2)),
-    ],
-)
-def test_a_saved_pipeline_answers_as_it_did(model, tmp_path):
-    loaded = load_model(saved(model, REVIEWS, tmp_path))
-    assert np.array_equal(loaded.estimator.predict_proba(REVIEWS.X), model.predict_proba(REVIEWS.X))
-
-
 def test_a_model_without_a_net_predicts_without_importing_torch(text_run):
     code = f"import evosent, sys; evosent.predict({str(text_run)!r}, ['a']); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
-
-
-def test_a_model_file_with_a_foreign_function_is_not_loaded(tmp_path):
-    folder = saved(NBLinearClassifier(), REVIEWS, tmp_path)
-    skops.io.dump(FunctionTransformer(print), folder / "model/model.skops")
-    with pytest.raises(InputError, match="builtins.print"):
-        load_model(folder)
 
 
 def test_every_row_and_column_is_kept_in_order_across_batches(text_run, monkeypatch):
@@ -115,6 +72,7 @@ def test_the_input_is_never_overwritten_and_a_failure_leaves_no_output(text_run,
     assert list(tmp_path.iterdir()) == [source]
 
 
+@pytest.mark.real_data
 def test_faces_are_found_in_photos_and_a_photo_without_one_says_so(face_run, text_run, tmp_path):
     Image.fromarray(skimage.data.astronaut()).save(tmp_path / "astronaut.jpg")
     Image.new("RGB", (300, 200), "grey").save(tmp_path / "wall.png")
@@ -127,8 +85,122 @@ def test_faces_are_found_in_photos_and_a_photo_without_one_says_so(face_run, tex
         predict(text_run, tmp_path / "wall.png")
 
 
-@pytest.mark.parametrize("folder", sorted((Path(__file__).parent / "format_1").iterdir()), ids=lambda path: path.name)
-def test_a_model_saved_in_format_1_still_gives_the_answers_that_it_gave(folder):
-    model, expected = load_model(folder), pd.read_csv(folder / "answers.csv")
-    rows = REVIEWS.X[:10] if model.kind == "text" else face_datasets("demo-faces")[0].X[::40]
-    pd.testing.assert_frame_equal(model.classify(rows), expected, atol=0.01)
+LABELLED = {
+    "a data row like a header": (
+        "Date,Type,Details\n2024-01-01,Complaint,{0}\n2024-01-02,Complaint,{0}\n2024-01-03,Feedback,{1}\n2024-01-04,Praise,{1}\n"
+    ),
+    "a timestamp and an answer": "Timestamp,How was it?\n"
+    + "".join(f"2024/03/01 10:0{n}:01,{{{n // 2}}}\n" for n in range(4)),
+    "a plural header": "التعليقات\n{0}\n{0}\n{1}\n{1}\n",
+    "one column with commas": "What did you think?\n{0}, حقا\n{0}, حقا\n{1}, حقا\n{1}, حقا\n",
+}
+
+
+@pytest.mark.parametrize("name", LABELLED)
+def test_no_row_is_lost_or_taken_for_a_header(text_run, tmp_path, name):
+    (tmp_path / "in.csv").write_text(LABELLED[name].format(BAD, GOOD), encoding="utf-8")
+    assert predict(text_run, tmp_path / "in.csv")["predicted"].tolist() == ["negative"] * 2 + ["positive"] * 2
+
+
+def test_a_table_of_pixels_alone_is_labelled(face_run, tmp_path):
+    pixels = [" ".join(map(str, face.ravel())) for face in face_datasets("demo-faces")[0].X[:3]]
+    (tmp_path / "in.csv").write_text("\n".join(["pixels", *pixels]))
+    assert predict(face_run, tmp_path / "in.csv")["predicted"].notna().tolist() == [True] * 3
+
+
+@pytest.mark.parametrize(("name", "read"), [("out.csv", pd.read_csv), ("out.xlsx", pd.read_excel)])
+def test_long_ids_keep_every_digit(text_run, tmp_path, name, read):
+    (tmp_path / "in.jsonl").write_text('{"id":1234567890123456789,"text":"a b"}\n{"id":7,"text":"c"}\n{"text":"d"}')
+    write_predictions(text_run, str(tmp_path / "in.jsonl"), tmp_path / name)
+    assert read(tmp_path / name, dtype=str)["id"].fillna("").tolist() == ["1234567890123456789", "7", ""]
+
+
+def test_a_users_own_note_column_keeps_its_name_and_so_does_predicted(text_run):
+    answers = predict(text_run, pd.DataFrame({"review": [GOOD], "note": ["mine"]}), text_column="review")
+    assert list(answers) == ["review", "note", "predicted", "confidence", "note_new"]
+
+
+def test_an_existing_output_is_replaced_only_when_asked(text_run, tmp_path):
+    (tmp_path / "in.txt").write_text(GOOD, encoding="utf-8")
+    (output := tmp_path / "out.csv").write_text("a month of work")
+    with pytest.raises(InputError, match="--overwrite"):
+        write_predictions(text_run, str(tmp_path / "in.txt"), output)
+    assert output.read_text() == "a month of work"
+    write_predictions(text_run, str(tmp_path / "in.txt"), output, overwrite=True)
+    assert pd.read_csv(output)["predicted"].tolist() == ["positive"]
+
+
+def test_a_workbook_that_cannot_be_written_is_named(text_run, tmp_path, monkeypatch):
+    def disk_full(book):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("xlsxwriter.Workbook._store_workbook", disk_full)
+    (tmp_path / "in.txt").write_text(GOOD, encoding="utf-8")
+    with pytest.raises(InputError, match="out.xlsx could not be written.*No space"):
+        write_predictions(text_run, str(tmp_path / "in.txt"), tmp_path / "out.xlsx")
+
+
+def test_a_closed_pipe_ends_quietly(text_run, tmp_path):
+    (tmp_path / "in.txt").write_text(f"{GOOD}\n" * 9000, encoding="utf-8")
+    command = [Path(sys.executable).with_name("evosent"), "predict", text_run, tmp_path / "in.txt"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read().decode().splitlines() == [
+            "Read in.txt: 9,000 rows (utf-8, a text on each line), classifying 'text'."
+        ]
+
+
+def test_a_run_is_found_by_its_name_and_a_missing_one_is_not_called_damaged(text_run, monkeypatch):
+    monkeypatch.setenv("EVOSENT_RUNS", str(text_run.parent))
+    assert len(predict(text_run.name, [GOOD])) == 1
+    with pytest.raises(InputError, match="no run folder 'nowhere'"):
+        predict("nowhere", [GOOD])
+
+
+@pytest.mark.parametrize("kind", ["nb-svm", "ga-dnn", "cnn-lstm", "aaco-svm"])
+def test_removing_the_named_words_moves_an_answer_more_than_removing_others(kind):
+    model, rng = load_model(Path(__file__).parent / "format_1" / kind), np.random.default_rng(0)
+    texts = [text for text in REVIEWS.X if len(set(text.split())) > 7][:40]
+    named = [cell.split(", ") for cell in model.classify(texts, explain=True)["because"]]
+    others = [
+        rng.permutation([word for word in re.findall(r"\w+", text) if word not in words])[: len(words)]
+        for text, words in zip(texts, named, strict=True)
+    ]
+    whole = class_probabilities(model.estimator, texts)
+    drops = [
+        (whole - class_probabilities(model.estimator, list(map(without, texts, map(list, words)))))[
+            range(len(texts)), whole.argmax(1)
+        ].mean()
+        for words in (named, others)
+    ]
+    assert drops[0] > max(0, drops[1])
+
+
+def test_explaining_photos_draws_on_copies_and_leaves_the_photos_alone(face_run, tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    Image.new("RGB", (300, 300), "grey").save(photos / "face.png")
+    write_predictions(face_run, str(photos), tmp_path / "out.csv", explain=True, cropped=True)
+    [drawn] = pd.read_csv(tmp_path / "out.csv")["drawn"]
+    red, _, blue = Image.open(drawn).getpixel((0, 150))
+    assert red > blue + 80 and [path.name for path in photos.iterdir()] == ["face.png"]
+
+
+def test_evaluate_scores_as_scikit_learn_does_and_counts_the_rows_that_were_trained_on(tmp_path):
+    run = saved(NBLinearClassifier(random_state=0), REVIEWS.take(np.arange(320) % 16 < 2), tmp_path)
+    texts = ["RT @a: " + REVIEWS.X[0], *REVIEWS.X[1:]]
+    result = evaluate(run, pd.DataFrame({"review": texts, "stars": np.where(REVIEWS.y, 5, 1)}))
+    predicted = load_model(run).estimator.predict(texts)
+    assert result.scores["value"].tolist() == pytest.approx(
+        [np.mean(predicted == REVIEWS.y), f1_score(REVIEWS.y, predicted, average="macro")]
+    )
+    assert (result.scores["low"] < result.scores["value"]).all() and (result.scores["high"] <= 1).all()
+    np.testing.assert_array_equal(result.confusion, confusion_matrix(REVIEWS.y, predicted))
+    assert result.rows["trained_on"].sum() == 40 and "trained on 40" in repr(result)
+    wrong = (result.rows["label"] != result.rows["predicted"])[result.rows["confidence"].argsort(kind="stable")]
+    assert result.checking["mistakes mended"].iloc[-1] == f"{wrong.iloc[:160].sum()} of {wrong.sum()}"
+
+
+def test_evaluate_names_a_label_that_the_model_does_not_have(text_run):
+    with pytest.raises(InputError, match="label 'mixed' is not among"):
+        evaluate(text_run, pd.DataFrame({"review": [GOOD, BAD], "label": ["positive", "mixed"]}))

@@ -18,21 +18,22 @@ from sklearn.svm import LinearSVC
 
 from evosent import InputError, load_model
 from evosent.data import face_datasets, text_datasets
+from evosent.models import WordTfidf, classical_model
 from evosent.models.base import class_probabilities, seeded
-from evosent.models.texts.classical import classical_model, word_tfidf
-from evosent.models.texts.nbsvm import NBLinearClassifier
+from evosent.models.calibration import Calibrated
+from evosent.models.linear import NBLinearClassifier
 from evosent.runs import saved_names, upgrades
-from evosent.runs.saved_model import save_model
+from evosent.runs.saved_model import SavedModel
 
 [REVIEWS], [ENGLISH] = text_datasets("demo-arabic"), text_datasets("demo-english")
 FACES = face_datasets("demo-faces")[0]
 HERE = Path(__file__).parent
-EARLIER = sorted(HERE.glob("format_*/*"))
+EARLIER = sorted(HERE.glob("format_?/*"))
 """Each was written by the code of its format, and `answers.csv` has what that code said."""
 
 
 def saved(model, folder, data=REVIEWS):
-    save_model(model.fit(data.X, data.y), "any", data, folder / "model")
+    SavedModel.of(Calibrated(model.fit(data.X, data.y), None), "any", data).save(folder / "model")
     return folder / "model"
 
 
@@ -77,7 +78,7 @@ def test_every_kind_of_model_answers_as_it_did_before_it_was_saved(kind, tmp_pat
 
 @pytest.mark.parametrize("last", [RandomForestClassifier(3), LinearSVC()])
 def test_other_estimators_of_scikit_learn_load_too(last, tmp_path):
-    model = make_pipeline(word_tfidf(), last)
+    model = make_pipeline(WordTfidf(), last)
     loaded = load_model(saved(model, tmp_path))
     assert loaded.predict(REVIEWS.X).tolist() == np.take(REVIEWS.classes, model.predict(REVIEWS.X)).tolist()
 
@@ -137,7 +138,7 @@ def test_a_class_of_the_users_own_loads_only_when_it_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("format_version", [1, 2])
-@pytest.mark.parametrize("module", ["builtins", "evosent.models.faces.pixels", "evosent.text.lexicon"])
+@pytest.mark.parametrize("module", ["builtins", "evosent.models.linear", "evosent.text.lexicon"])
 def test_a_function_outside_the_table_is_refused_whatever_module_is_named(module, format_version, tmp_path):
     folder = copied("linear", tmp_path)
     record = json.loads((folder / "model.json").read_text()) | {"format_version": format_version}
@@ -157,8 +158,8 @@ def test_a_layer_outside_the_table_is_refused(old, new, tmp_path):
 
 def test_a_tree_that_points_outside_itself_is_refused(tmp_path):
     model = classical_model("tree", 1).fit(REVIEWS.X, REVIEWS.y)
-    model[-1].tree_.children_right[0] = 10**9
-    save_model(model, "tree", REVIEWS, tmp_path / "model")
+    model[-1].estimator_.tree_.children_right[0] = 10**9
+    SavedModel(model, REVIEWS.classes, "text").save(tmp_path / "model")
     with pytest.raises(InputError, match="model.skops is damaged"):
         load_model(tmp_path)
 

@@ -43,12 +43,9 @@ def test_a_winner_gains_pheromone_at_any_accepted_start(score, evaporation, shar
     assert (ants.trail[1][cells(winner)] > start).all()
 
 
-@pytest.mark.parametrize(
-    "rules", [{"initial_pheromone": 1.23}, {"initial_pheromone": 0}, {"evaporation": 1.5}, {"intensity": -1}]
-)
-def test_bad_rules_are_refused(rules):
-    with pytest.raises(InputError, match=next(iter(rules))):
-        colony(**rules)
+def test_rules_under_which_a_winning_path_could_lose_pheromone_are_refused():
+    with pytest.raises(InputError, match="initial_pheromone"):
+        colony(initial_pheromone=1.23)
 
 
 @pytest.mark.parametrize("evaporate_all", [False, True])

@@ -63,3 +63,8 @@ def test_it_climbs_an_invented_score(rng):
     for _ in range(80):
         search.tell(search.ask().mean(axis=1))
     assert search.parent_scores[0] > 0.9
+
+
+def test_crossover_makes_two_complementary_children_of_each_pair():
+    children = single_point_crossover(np.array([[0] * 9, [1] * 9]), 6, np.random.default_rng(0))
+    assert (children[::2] + children[1::2] == 1).all()

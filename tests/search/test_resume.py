@@ -16,8 +16,8 @@ from evosent import AntColonySVC, InputError
 from evosent.data import text_datasets
 from evosent.data.splits import make_splits
 from evosent.evaluation import compare
-from evosent.models.texts.classical import word_tfidf
-from evosent.runs.workers import use_workers
+from evosent.models import WordTfidf
+from evosent.runs.workers import Workers
 
 HERE = Path(__file__).parent
 
@@ -60,7 +60,7 @@ def on_a_cluster(action):
     """In a thread of its own, which keeps joblib's settings from other tests and turns a deadlock into a failure."""
 
     def connected():
-        use_workers(scheduler=cluster.scheduler_address)
+        Workers(scheduler=cluster.scheduler_address)()
         with get_active_backend()[0].client as client:
             assert not client.amm.running()
             return action()
@@ -81,7 +81,7 @@ def test_fits_that_hold_searches_give_the_local_result_on_a_cluster_that_loses_a
     die_once, marker = sys.modules["resumable_search"].die_once, tmp_path / "die"
     splits = make_splits(text_datasets("demo-english"), "strict", 6, 0, test=0.2, validation=0.2)
     models = {
-        "svm": make_pipeline(FunctionTransformer(lambda X: die_once(marker) or X), word_tfidf(), AntColonySVC(3, 2))
+        "svm": make_pipeline(FunctionTransformer(lambda X: die_once(marker) or X), WordTfidf(), AntColonySVC(3, 2))
     }
     local = compare(models, splits)
     marker.touch()
@@ -92,4 +92,4 @@ def test_fits_that_hold_searches_give_the_local_result_on_a_cluster_that_loses_a
 
 def test_an_address_that_is_not_a_schedulers_is_named():
     with pytest.raises(InputError, match="nonsense://127.0.0.1"):
-        use_workers(scheduler="nonsense://127.0.0.1")
+        Workers(scheduler="nonsense://127.0.0.1")

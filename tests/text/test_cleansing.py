@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evosent.models.texts.word_char_ngrams import words_and_marks
+from evosent.models.ngrams import words_and_marks
 from evosent.text.cleansing import any_language_cleanser, cnn_lstm_cleanser, ga_dnn_cleanser
 from evosent.text.english import tagged_words
 

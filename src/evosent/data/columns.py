@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import PurePath
 
 import pandas as pd
 
-from evosent.data.labels import MAX_CLASSES, POLARITY, SENTIMENTS, fold, is_number, label_key
+from evosent.data.files import IMAGE_SUFFIXES
+from evosent.data.labels import MAX_CLASSES, PARTS, POLARITY, SENTIMENTS, fold, is_number, label_key
 from evosent.errors import InputError, suggest
 
 SAMPLE = 500  # rows that decide what a column holds
@@ -29,7 +31,8 @@ QUALIFIERS = _words("customer user full raw clean your عميل عملاء")
 HEADER_WORDS = TEXT_WORDS | LOOSE_LABEL_WORDS | QUALIFIERS
 HEADER_WORDS |= _words(
     "id date time timestamp name type title summary description detail answer response note remark complaint "
-    "suggestion survey product pixel usage رقم تاريخ اسم وصف ملاحظة إجابة رد ردود شكوى شكاوى"
+    "suggestion survey product pixel usage split file image photo path "
+    "رقم تاريخ اسم وصف ملاحظة إجابة رد ردود شكوى شكاوى"
 )
 
 
@@ -44,7 +47,9 @@ def filled(row: list) -> list:
 def _kind(cell: object) -> str:
     """Dates, times and prices count as numbers, and ids and addresses as codes."""
     text = str(cell).strip()[:100]
-    dated = re.search(r"\d[-/.:]\d+[-/.:]\d|\d:\d\d|\b(19|20)\d\d\b", text) and len(re.findall(r"\d", text)) > len(text) / 4
+    dated = (
+        re.search(r"\d[-/.:]\d+[-/.:]\d|\d:\d\d|\b(19|20)\d\d\b", text) and len(re.findall(r"\d", text)) > len(text) / 4
+    )
     if dated or is_number(label_key(text)) or re.fullmatch(r"\W*\d[\W\d]*", text):
         return "number"
     if label_key(text) in POLARITY:
@@ -94,7 +99,9 @@ def find_header(rows: list[list], names: Sequence[str]) -> int | None:
         return None
     if any(cell.endswith(("?", "؟")) for cell in cells):  # a survey's question
         return first
-    if len(" ".join(cells).split()) < 2 * len(cells) or any(len(c.split()) < 4 and _words(c) & HEADER_WORDS for c in cells):
+    if len(" ".join(cells).split()) < 2 * len(cells) or any(
+        len(c.split()) < 4 and _words(c) & HEADER_WORDS for c in cells
+    ):
         raise InputError(
             f"Its first row ({', '.join(map(repr, cells))}) could be a header or data. Set `text_column` to the texts' "
             "name in that row, or, if it is data, to their place: 'column 1', 'column 2' and so on."
@@ -113,9 +120,12 @@ def _votes(row: list, below: list[list]) -> int:
             continue
         if key in keys and not _is_name(cell, HEADER_WORDS) or _kind(cell) == _holds(keys) != "words":
             votes -= 1
-        elif _holds(keys) != "words" or (longest < 5 and len(set(keys)) < len(keys) / 3 and key not in keys):
-            votes += 1
-        elif longest < 3 and _is_name(cell, HEADER_WORDS):
+        elif (
+            _holds(keys) != "words"
+            or (longest < 5 and len(set(keys)) < len(keys) / 3 and key not in keys)
+            or longest < 3
+            and _is_name(cell, HEADER_WORDS)
+        ):
             votes += 1
     return votes
 
@@ -132,7 +142,9 @@ def find_text_column(table: pd.DataFrame, text_column: str = "") -> Hashable:
     likely = [name for name in named if name in prose or name not in samples] or [
         name for name in wordy if name in named or name in varied
     ]
-    return _only([name for name in likely if name in samples] or likely or wordy or named, table, "texts", "text_column")
+    return _only(
+        [name for name in likely if name in samples] or likely or wordy or named, table, "texts", "text_column"
+    )
 
 
 def find_label_column(table: pd.DataFrame, label_column: str = "") -> Hashable:
@@ -156,10 +168,29 @@ def find_label_column(table: pd.DataFrame, label_column: str = "") -> Hashable:
     return _only(likely or named or varied or few, table, "labels", "label_column")
 
 
+def find_split_column(table: pd.DataFrame, split_column: str = "") -> Hashable | None:
+    """The column that `split_column` names, or else one that holds only words such as train and test."""
+    if split_column:
+        return _named(table, split_column, "split_column")
+    return _first_column(table, lambda cell: fold(cell) in PARTS)
+
+
+def find_photo_column(table: pd.DataFrame) -> Hashable | None:
+    return _first_column(
+        table, lambda cell: PurePath(cell.strip()).suffix.lower() in IMAGE_SUFFIXES and "//" not in cell
+    )
+
+
+def _first_column(table: pd.DataFrame, fits: Callable[[str], bool]) -> Hashable | None:
+    return next((name for name, cells in _samples(table).items() if all(map(fits, cells))), None)
+
+
 def _samples(table: pd.DataFrame) -> dict[Hashable, list[str]]:
     """Filled cells from the whole length of each column, since tables often come sorted by label."""
     columns = {name: filled(table[name].dropna().tolist()) for name in table}
-    return {name: [str(c)[:400] for c in cells[:: len(cells) // SAMPLE + 1]] for name, cells in columns.items() if cells}
+    return {
+        name: [str(c)[:400] for c in cells[:: len(cells) // SAMPLE + 1]] for name, cells in columns.items() if cells
+    }
 
 
 def _named(table: pd.DataFrame, wanted: str, parameter: str) -> Hashable:

@@ -1,5 +1,6 @@
 """What counts as a copy of a text or a face, found in about linear time."""
 
+import hashlib
 import re
 import unicodedata
 import zlib
@@ -50,10 +51,18 @@ def copy_groups(data: Dataset) -> np.ndarray:
     return connected_components(links, directed=False)[1][exact]
 
 
-def distinct_rows(data: Dataset) -> np.ndarray:
+def distinct_rows(data: Dataset, among: np.ndarray | slice = slice(None)) -> np.ndarray:
     """The first copy of each text or face, leaving out those whose copies disagree on the label."""
-    rows = pd.DataFrame({"group": copy_groups(data), "label": data.y})
+    rows = pd.DataFrame({"group": copy_groups(data), "label": data.y}).iloc[among]
     return rows.drop_duplicates().drop_duplicates("group", keep=False).index.to_numpy()
+
+
+def row_digests(X: np.ndarray) -> np.ndarray:
+    """A number for each text or face, shared by all but its near-copies, from which the row cannot be read back."""
+    contents = (
+        plain_words(row).replace(" ", "").encode(errors="replace") if X.ndim == 1 else row.tobytes() for row in X
+    )
+    return np.frombuffer(b"".join(hashlib.sha256(content).digest()[:8] for content in contents), "<u8")
 
 
 def plain_words(text: str) -> str:

@@ -11,8 +11,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from evosent.data.catalogue import CATALOGUE
-from evosent.data.dataset import Dataset, keep_rows
 from evosent.data.downloads import download, labr5_members
 from evosent.data.files import reading, unpack
 from evosent.data.labels import POLARITY_NAMES
@@ -20,18 +18,21 @@ from evosent.data.labels import POLARITY_NAMES
 MASC_PER_CLASS = 1000
 
 
-def named_texts(name: str, neutral: bool = False) -> Dataset:
-    """A dataset of the catalogue, with its duplicate texts: the papers' own protocols keep them."""
-    demo = name.startswith("demo-")
-    paths = [Path(__file__).parent / "demo" / f"{name.removeprefix('demo-')}.csv"] if demo else download(name)
+def named_texts(name: str) -> pd.DataFrame:
+    """With `fault`, why a row is not used, and `split`, the part of a published split that it is in."""
+    is_demo = name.startswith("demo-")
+    paths = [Path(__file__).parent / "demo" / f"{name.removeprefix('demo-')}.csv"] if is_demo else download(name)
     with reading(paths[0] if len(paths) == 1 else paths[0].parent):
         rows = next(read for prefix, read in READERS.items() if name.startswith(prefix))(paths)
     texts = rows["text"].astype(str).fillna("").str.strip()
-    classes = ["negative", "neutral", "positive"] if neutral and name == "htl" else ["negative", "positive"]
-    drop = {"outside the balanced sample": ~rows["sampled"]} if "sampled" in rows else {}
-    drop["no text"] = texts == ""
-    X = texts.to_numpy(dtype=object)
-    return keep_rows(name, X, rows["label"], classes, "demo" if demo else "public", CATALOGUE[name].note, drop)
+    faults = {
+        "outside the balanced sample": ~rows.get("sampled", pd.Series(True, rows.index)),
+        "no text": texts == "",
+        "labelled conflict": rows["label"] == "conflict",
+    }
+    return rows.assign(
+        text=texts, fault=np.select(list(faults.values()), list(faults), ""), split=rows.get("split", "")
+    )
 
 
 def _demo(paths: list[Path]) -> pd.DataFrame:
@@ -58,11 +59,12 @@ def _ajgt(paths: list[Path]) -> pd.DataFrame:
 def _hotels(paths: list[Path]) -> pd.DataFrame:
     rows = []
     with zipfile.ZipFile(paths[0]) as archive:
-        for file in ("AR_Hotels_Train_SB2.xml", "AR_HOTE_SB2_TEST.xml.gold"):
+        for split, file in {"train": "AR_Hotels_Train_SB2.xml", "test": "AR_HOTE_SB2_TEST.xml.gold"}.items():
             for review in ElementTree.fromstring(archive.read(f"SemEval2016_arabic/SemEval2016_arabic/{file}")):
                 [overall] = review.findall(".//Opinion[@category='HOTEL#GENERAL']")
-                rows.append((" ".join(text.text or "" for text in review.iter("text")), overall.get("polarity")))
-    return pd.DataFrame(rows, columns=["text", "label"])
+                text = " ".join(sentence.text or "" for sentence in review.iter("text"))
+                rows.append((text, overall.get("polarity"), split))
+    return pd.DataFrame(rows, columns=["text", "label", "split"])
 
 
 def _elsahar(paths: list[Path]) -> pd.DataFrame:
@@ -72,16 +74,17 @@ def _elsahar(paths: list[Path]) -> pd.DataFrame:
 
 def _labr5(paths: list[Path]) -> pd.DataFrame:
     labels = {"NEG": "negative", "NO": "neutral", "POS": "positive"}
-    rows = [(text.decode(), labels[name.split("/")[2]]) for name, text in labr5_members(paths[0]).items()]
-    return pd.DataFrame(rows, columns=["text", "label"])
+    rows = [(text.decode(), *name.split("/")[1:3]) for name, text in labr5_members(paths[0]).items()]
+    return pd.DataFrame(rows, columns=["text", "split", "label"]).replace({"label": labels})
 
 
 def _labr(paths: list[Path]) -> pd.DataFrame:
     # The row lists count newlines alone; str.splitlines would also split at characters inside reviews.
     lines = paths[0].read_bytes().decode("utf-8-sig").removesuffix("\n").split("\n")
     rows = pd.DataFrame([line.split("\t", 4) for line in lines], columns=["stars", "review", "user", "book", "text"])
-    balanced = [int(row) for path in paths[1:] for row in path.read_bytes().split()]
-    return rows.assign(label=np.sign(rows["stars"].astype(int) - 3).map(POLARITY_NAMES), sampled=rows.index.isin(balanced))
+    split = {int(row): path.stem.split("-")[-1] for path in paths[1:] for row in path.read_bytes().split()}
+    rows["split"] = [split.get(row, "") for row in rows.index]
+    return rows.assign(label=np.sign(rows["stars"].astype(int) - 3).map(POLARITY_NAMES), sampled=rows["split"] != "")
 
 
 def _blitzer(paths: list[Path]) -> pd.DataFrame:

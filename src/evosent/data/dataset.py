@@ -2,13 +2,11 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 Origin = Literal["demo", "public", "user"]
@@ -21,7 +19,8 @@ class Dataset:
     """`X` holds strings or 48×48 uint8 images, and `y` codes into `classes`, of which the last is the positive one.
 
     `ids` are the rows' positions in the source, and `left_out` counts the source's other rows by reason.
-    `typed_classes` is for a source whose labels are not words: see `class_values`.
+    `typed_classes` is for a source whose labels are not words: see `class_values`. Where the user's own split is to be
+    followed, `parts` has "train", "validation" or "test" for each row.
     """
 
     name: str
@@ -33,9 +32,14 @@ class Dataset:
     left_out: dict[str, int]
     note: str
     typed_classes: tuple[Label, ...] = ()
+    parts: np.ndarray | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def kind(self) -> Literal["text", "faces"]:
+        return "text" if self.X.ndim == 1 else "faces"
 
     @property
     def class_values(self) -> tuple[Label, ...]:
@@ -60,28 +64,11 @@ class Dataset:
                 digest.update(text.encode(errors="surrogatepass") + b"\xff")  # UTF-8 never holds this byte
         else:
             digest.update(self.X.tobytes())
+        digest.update(b"" if self.parts is None else " ".join(self.parts).encode())
         return digest.hexdigest()[:16]
 
     def take(self, rows: ArrayLike) -> "Dataset":
         """The given rows (positions or a mask), which keep their ids."""
         rows = np.asarray(rows) if np.size(rows) else np.zeros(0, dtype=int)
-        return replace(self, X=self.X[rows], y=self.y[rows], ids=self.ids[rows])
-
-
-def keep_rows(
-    name: str, X: np.ndarray, labels: ArrayLike, classes: Sequence[str], origin: Origin, note: str, drop: dict
-) -> Dataset:
-    """A dataset of the rows whose label is among `classes`, less those marked in `drop` (reason -> mask).
-
-    A row is counted under the first reason that applies to it.
-    """
-    labels = np.asarray(labels, dtype=object)
-    codes = pd.Index(classes).get_indexer(labels)
-    kept = np.ones(len(codes), dtype=bool)
-    left_out: Counter[str] = Counter()
-    for reason, mask in drop.items():
-        left_out[reason] = int((kept & np.asarray(mask)).sum())
-        kept &= ~np.asarray(mask)
-    left_out.update(f"labelled {label}" for label in labels[kept & (codes < 0)])
-    ids = np.flatnonzero(kept & (codes >= 0))
-    return Dataset(name, X[ids], codes[ids], tuple(classes), ids, origin, dict(+left_out), note)
+        parts = None if self.parts is None else self.parts[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], ids=self.ids[rows], parts=parts)

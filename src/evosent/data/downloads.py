@@ -18,7 +18,7 @@ import requests
 
 from evosent.data.catalogue import CATALOGUE, File, data_folder, expand
 from evosent.errors import InputError
-from evosent.progress import is_watched
+from evosent.progress import is_terminal
 
 TIMEOUT = (3, 30)  # seconds to connect, and between two packets
 WAITS = (1, 4, 15)  # seconds before each new try at a busy server, unless it names its own time
@@ -70,7 +70,7 @@ def _fetch(name: str, file: File) -> Path:
 
 
 def _transfer(url: str, path: Path) -> None:
-    fetch = pooch.HTTPDownloader(progressbar=is_watched(), timeout=TIMEOUT, chunk_size=2**16)
+    fetch = pooch.HTTPDownloader(progressbar=is_terminal(), timeout=TIMEOUT, chunk_size=2**16)
     for wait in (*WAITS, None):
         try:
             return fetch(url, str(path), None)

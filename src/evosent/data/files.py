@@ -12,25 +12,31 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from io import BytesIO
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import chardet
 
+from evosent.data.labels import PARTS
 from evosent.errors import InputError
 
 MAX_BYTES = 2 * 2**30  # of one file or archive, unpacked
 MAX_FILES = 1_000_000
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1256", "cp1252"]
 OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
+IMAGE_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp"),
+    *(".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm"),
+}
 Members = dict[PurePosixPath, Callable[[], bytes]]
 
 
 def decode(raw: bytes, encoding: str = "") -> tuple[str, str]:
     """The text in `raw`, and the name of the encoding that it was read with."""
     if not encoding:
-        telling = b"".join(islice(filterfalse(bytes.isascii, BytesIO(raw)), 2000))  # ASCII lines would drown these
+        telling = b"".join(
+            islice((line for line in BytesIO(raw) if not line.isascii()), 2000)
+        )  # ASCII lines would drown these
         encoding = chardet.detect(telling, include_encodings=ENCODINGS, compat_names=False)["encoding"] or "utf-8"
     try:
         text = raw.decode(encoding).removeprefix("\ufeff")
@@ -113,9 +119,14 @@ def _visible(files: dict[str, Callable[[], bytes]]) -> Members:
     }
 
 
+def split_folders(files: list[PurePosixPath]) -> list[str]:
+    """The `train`, `test` or other such folder that each file is in, or ""."""
+    return [next((part for part in file.parent.parts if part.lower() in PARTS), "") for file in files]
+
+
 def class_folders(files: list[PurePosixPath]) -> list[str]:
     """Each file's class, or "" for none: its folder at the first level where folders differ, train and test aside."""
-    folders = [[part for part in file.parent.parts if part.lower() not in SPLIT_FOLDERS] for file in files]
+    folders = [[part for part in file.parent.parts if part.lower() not in PARTS] for file in files]
     depth = max(map(len, folders), default=0)
     if not depth:
         raise InputError("It has no class folders. Put the files of each class in a folder named after the class.")

@@ -13,10 +13,6 @@ from evosent.data.fer import SIDE
 from evosent.data.files import reading
 from evosent.errors import InputError
 
-IMAGE_SUFFIXES = {
-    *(".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp"),
-    *(".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm"),
-}
 ENOUGH_SIDE = 2560  # a JPEG is decoded at a half, a quarter or an eighth of its size, if that leaves this much
 
 

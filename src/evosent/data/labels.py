@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,6 +35,11 @@ POLARITY_NAMES = {-1: "negative", 0: "neutral", 1: "positive"}
 # The numeric scales that need no explaining, with the sign of each value.
 BINARY, SIGNED = {"0": -1, "1": 1}, {"-1": -1, "0": 0, "1": 1}
 STARS = {f"{halves / 2:g}": (halves > 6) - (halves < 6) for halves in range(1, 11)}
+PARTS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "dev", "publictest"], "validation"),  # the last is FER2013's
+    **dict.fromkeys(["test", "testing", "privatetest"], "test"),
+}
 EXAMPLE = '"1..4=negative,7..10=positive"'
 
 
@@ -60,53 +65,89 @@ class Labelling(NamedTuple):
 
 def find_classes(cells: Iterable[str], labels: str = "", neutral: bool = False, positive_label: str = "") -> Labelling:
     """What each label becomes. `labels` is "each" or rules such as `EXAMPLE`; without it the labels must be plain."""
-    spellings = Counter(cells)
-    keys = {cell: label_key(cell) for cell in spellings}
-    if "+" not in keys.values():  # a dash is a minus only beside a plus
-        keys = {cell: "" if key == "-" else key for cell, key in keys.items()}
-    counts: Counter[str] = Counter()
-    names: dict[str, str] = {}  # a label goes by its commonest spelling
-    for cell, count in spellings.most_common():
-        if key := keys[cell]:
-            counts[key] += count
-            names.setdefault(key, key if is_number(key) else cell)
-
-    if fold(labels) == "each":
-        chosen = names
-    elif labels:
-        chosen = _as_told(labels, list(names))
-    elif sum(counts[key] for key in counts if is_number(key)) > counts.total() / 2:
-        chosen = _by_scale(counts)
-    else:  # 'pos' and 'positive' are one class
-        commonest = {SENTIMENTS[key]: names[key] for key in reversed(names) if key in SENTIMENTS}
-        chosen = {key: commonest[SENTIMENTS[key]] if key in SENTIMENTS else name for key, name in names.items()}
-
+    keys, counts, names = _tally(cells)
+    chosen = _meanings(counts, names, labels)
+    for name in _rules(labels).keys() - chosen.values():
+        raise InputError(f"`labels` gives '{name}' no rows. The labels found are {listed(names)}.")
     sizes = Counter({name: sum(counts[key] for key in chosen if chosen[key] == name) for name in _few(chosen.values())})
     signs = _signs(list(sizes))
     if not (labels or neutral) and set(_splittable(sizes)) <= signs.keys():
         sizes = Counter({name: size for name, size in sizes.items() if signs.get(name)})
     classes = _ordered(_splittable(sizes), chosen.get(label_key(str(positive_label)), str(positive_label)))
-    left_out = {key: f"labelled {chosen.get(key, name)[:40]}" for key, name in names.items()}
+    return _labelling(classes, chosen, keys, names)
+
+
+def match_classes(cells: Iterable[str], classes: Sequence[str], labels: str = "") -> Labelling:
+    """The labels of test rows as the `classes` of training. A neutral one that is no class is left out."""
+    keys, counts, names = _tally(cells)
+    by_key = {label_key(name): name for name in classes}
+    meanings = names if names.keys() <= by_key.keys() else _meanings(counts, names, labels)
+    by_sign = {sign: name for name, sign in _signs(list(classes)).items()}
+    signs = {} if list(meanings.values()) == ["1"] else _signs(list(meanings.values()))  # one star, or a yes?
+    chosen = {}
+    for key, name in meanings.items():
+        sign = signs.get(name)
+        chosen[key] = by_key.get(label_key(name)) or (name if sign is None else by_sign.get(sign, name))
+        if chosen[key] not in classes and sign != 0:
+            raise InputError(
+                f"Its label '{name}' is not among the classes of training ({', '.join(classes)}). "
+                "Set `labels` to say which class each label is."
+            )
+    return _labelling(list(classes), chosen, keys, names)
+
+
+def _tally(cells: Iterable[str]) -> tuple[dict[str, str], Counter[str], dict[str, str]]:
+    """Each cell's key, and each key's count and commonest spelling."""
+    spellings = Counter(cells)
+    keys = {cell: label_key(cell) for cell in spellings}
+    if "+" not in keys.values():  # a dash is a minus only beside a plus
+        keys = {cell: "" if key == "-" else key for cell, key in keys.items()}
+    counts, names = Counter[str](), dict[str, str]()
+    for cell, count in spellings.most_common():
+        if key := keys[cell]:
+            counts[key] += count
+            names.setdefault(key, key if is_number(key) else cell)
+    return keys, counts, names
+
+
+def _meanings(counts: Counter[str], names: dict[str, str], labels: str) -> dict[str, str]:
+    """The class of each key that has one."""
+    if fold(labels) == "each":
+        return names
+    if labels:
+        return _as_told(labels, list(names))
+    if sum(counts[key] for key in counts if is_number(key)) > counts.total() / 2:
+        return _by_scale(counts)
+    commonest = {SENTIMENTS[key]: names[key] for key in reversed(names) if key in SENTIMENTS}  # 'pos' is 'positive'
+    return {key: commonest[SENTIMENTS[key]] if key in SENTIMENTS else name for key, name in names.items()}
+
+
+def _labelling(classes: list[str], chosen: dict[str, str], keys: dict[str, str], names: dict[str, str]) -> Labelling:
+    reasons = {key: f"labelled {chosen.get(key, name)[:40]}" for key, name in names.items()}
     return Labelling(
         classes,
         {cell: chosen[key] for cell, key in keys.items() if chosen.get(key) in classes},
-        {cell: left_out.get(key, "no label") for cell, key in keys.items() if chosen.get(key) not in classes},
+        {cell: reasons.get(key, "no label") for cell, key in keys.items() if chosen.get(key) not in classes},
     )
 
 
-def _as_told(labels: str, keys: list[str]) -> dict[str, str]:
-    """The class of each key that `labels` covers: "1..2=negative,4,5=positive"."""
-    *rules, rest = re.split(r"=([^,،;=]*)(?:[,،;]|$)", labels)
-    if rest.strip() or not all(part.strip() for part in rules):
+def _rules(labels: str) -> dict[str, list[str]]:
+    """Each class's values in "1..2=negative,4,5=positive"."""
+    *parts, rest = re.split(r"=([^,،;=]*)(?:[,،;]|$)", labels)
+    if fold(labels) != "each" and (rest.strip() or not all(part.strip() for part in parts)):
         raise InputError(f"`labels` cannot be '{labels}'. Write it like {EXAMPLE}, or write each.")
+    rules: dict[str, list[str]] = {}
+    for values, name in zip(parts[::2], parts[1::2], strict=True):
+        rules.setdefault(name.strip(), []).extend(re.split("[,،]", values))
+    return rules
+
+
+def _as_told(labels: str, keys: list[str]) -> dict[str, str]:
     chosen: dict[str, str] = {}
-    for values, name in zip(rules[::2], map(str.strip, rules[1::2]), strict=True):
-        for key in (key for value in re.split("[,،]", values) for key in keys if _covers(value, key)):
+    for name, values in _rules(labels).items():
+        for key in (key for value in values for key in keys if _covers(value, key)):
             if chosen.setdefault(key, name) != name:
                 raise InputError(f"`labels` puts '{key}' in both '{chosen[key]}' and '{name}'.")
-    for name in map(str.strip, rules[1::2]):
-        if name not in chosen.values():
-            raise InputError(f"`labels` gives '{name}' no rows. The labels found are {listed(keys)}.")
     return chosen
 
 

@@ -5,6 +5,8 @@ import sys
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -14,78 +16,86 @@ import pandas as pd
 
 from evosent.data import own
 from evosent.data.catalogue import CATALOGUE, GROUPS, expand
+from evosent.data.columns import find_photo_column
 from evosent.data.corpora import named_texts
-from evosent.data.dataset import Dataset, keep_rows
+from evosent.data.dataset import Dataset
 from evosent.data.downloads import download
 from evosent.data.drawn import draw_faces
-from evosent.data.fer import EMOTIONS, read_fer2013
-from evosent.data.files import members, reading, unpack
-from evosent.data.images import IMAGE_SUFFIXES
-from evosent.data.labels import fold
+from evosent.data.fer import read_fer2013
+from evosent.data.files import IMAGE_SUFFIXES, members, reading, unpack
+from evosent.data.rows import Options, Rows, as_dataset
+from evosent.data.splits import with_test_set
 from evosent.data.tables import parse_table
 from evosent.errors import InputError, suggest
 
 Item: TypeAlias = str | Path | pd.DataFrame
 Source: TypeAlias = Item | Sequence[Item]
 MIN_ARABIC = 0.1  # the share of texts with Arabic letters below which an Arabic study makes no sense
+_SIGNS_OF_FACES = re.compile(b"|".join([b"pixels", *(re.escape(suffix).encode() for suffix in IMAGE_SUFFIXES)]), re.I)
 
 
-def text_datasets(
-    source: Source,
-    *,
-    language: str | None = None,
-    neutral: bool = False,
-    text_column: str = "",
-    label_column: str = "",
-    sheet: str = "",
-    encoding: str = "",
-    positive_label: str = "",
-    labels: str = "",
-) -> list[Dataset]:
-    """A dataset for each source. The column, sheet, encoding and label options apply to users' own data only."""
-    datasets = []
-    options: dict[str, Any] = {"labels": str(labels), "neutral": neutral, "positive_label": str(positive_label)}
-    for name, item in _resolve(source, "text").items():
-        with reading(name):
-            if isinstance(item, str):
-                data = named_texts(item, neutral)
-            elif isinstance(item, Path) and _is_folder(item):
-                data = own.folder_texts(name, item, encoding, **options)
-            else:
-                table = _table(item, sheet, encoding, (str(text_column), str(label_column)))
-                data = own.table_texts(name, table, text_column, label_column, **options)
-        say_what_was_read(name, data.summary)
+def text_datasets(source: Source, *, language: str | None = None, **options: Any) -> list[Dataset]:
+    """A dataset for each source. `options` are `test_dataset` and those of `Options`."""
+    datasets = load_datasets(source, "text", **options)
+    for data in datasets:
         if language == "arabic" and not is_arabic(data):
             raise InputError(
-                f"{name} has almost no Arabic text, and this study is for Arabic. "
+                f"{data.name} has almost no Arabic text, and this study is for Arabic. "
                 "Choose another dataset or notebook; if the file is Arabic, check `encoding` and `text_column`."
             )
-        datasets.append(data)
     return datasets
+
+
+def face_datasets(source: Source, **options: Any) -> list[Dataset]:
+    """A dataset for each source, of the given `emotions`. Without them: sad and happy of FER's, or all of a user's."""
+    return load_datasets(source, "faces", **options)
+
+
+def load_datasets(source: Source, kind: str, *, test_dataset: Item = "", **given: Any) -> list[Dataset]:
+    if isinstance(given.get("emotions"), str):
+        given["emotions"] = given["emotions"].replace(",", " ").split()
+    given |= {name: str(value) for name, value in given.items() if type(value) in (int, float)}  # a label or a sheet
+    options = Options(**given)
+    has_test_set = not isinstance(test_dataset, str) or test_dataset != ""
+    if has_test_set and options.split_column:
+        raise InputError("Set `split_column` or `test_dataset`, not both.")
+    datasets = []
+    for name, item in resolve(source, kind).items():
+        data = _load(name, item, kind, options)
+        for test in resolve(test_dataset, kind).items() if has_test_set else ():
+            datasets.append(with_test_set(data, _load(*test, kind, replace(options, classes=data.classes))))
+        datasets += [] if has_test_set else [data]
+    return datasets
+
+
+def _load(name: str, item: Item, kind: str, options: Options) -> Dataset:
+    with reading(name):
+        if isinstance(item, str):
+            rows = _named_rows(item)
+        elif isinstance(item, Path) and _is_folder(item):
+            rows = own.folder_rows(item, kind, options.encoding)
+        else:
+            table = _table(item, options.sheet, options.encoding, (options.text_column, options.label_column))
+            folder = item.parent if isinstance(item, Path) else Path()
+            rows = own.table_texts(table, options) if kind == "text" else own.table_faces(table, folder, options)
+        origin = "user" if not isinstance(item, str) else "demo" if item.startswith("demo-") else "public"
+        data = as_dataset(name, rows, origin, options)  # type: ignore[arg-type]
+    say_what_was_read(name, data.summary)
+    return data
+
+
+def _named_rows(name: str) -> Rows:
+    note = CATALOGUE[name].note.removesuffix(".")
+    if CATALOGUE[name].kind == "text":
+        table = named_texts(name)
+        X, labels, faults, splits = (table[column].to_numpy(object) for column in ("text", "label", "fault", "split"))
+        return Rows(X, labels, faults, note, splits)
+    images, emotions, usage = (*draw_faces(), None) if name == "demo-faces" else read_fer2013()
+    return Rows(images, emotions.astype(object), np.full(len(images), ""), note, usage, "Usage", is_fer=True)
 
 
 def is_arabic(data: Dataset) -> bool:
     return bool(np.mean([bool(re.search("[ء-يﭐ-ﻼ]", text)) for text in data.X]) >= MIN_ARABIC)
-
-
-def face_datasets(source: Source, *, emotions: Sequence[str] = (), positive_label: str = "") -> list[Dataset]:
-    """A dataset for each source, of the given `emotions`. Without them: sad and happy of FER's, or all of a user's."""
-    emotions = emotions.replace(",", " ").split() if isinstance(emotions, str) else emotions
-    datasets = []
-    for name, item in _resolve(source, "faces").items():
-        with reading(name):
-            if isinstance(item, str):
-                classes = own.choose_emotions(emotions or own.PAPER_EMOTIONS, EMOTIONS, positive_label)
-                demo = item == "demo-faces"
-                images, labels = draw_faces() if demo else read_fer2013()
-                data = keep_rows(name, images, labels, classes, "demo" if demo else "public", CATALOGUE[item].note, {})
-            elif isinstance(item, Path) and _is_folder(item):
-                data = own.folder_faces(name, item, emotions, positive_label)
-            else:
-                data = own.table_faces(name, _table(item), emotions, positive_label)
-        say_what_was_read(name, data.summary)
-        datasets.append(data)
-    return datasets
 
 
 def say_what_was_read(name: str, summary: str) -> None:
@@ -107,7 +117,7 @@ def load_faces(source: Source, **options: Any) -> tuple[np.ndarray, np.ndarray]:
 def load_lexicon(source: Source) -> dict[str, int]:
     """Term to 1 or -1, from `nileulex`, a table whose first two columns are terms and polarities, or a list of them."""
     terms: dict[str, int] = {}
-    for name, item in ({} if isinstance(source, list) and not source else _resolve(source, "lexicon")).items():
+    for name, item in ({} if isinstance(source, list) and not source else resolve(source, "lexicon")).items():
         with reading(name):
             table = _table(download(item)[0] if isinstance(item, str) else item)
             terms |= (found := own.table_lexicon(table))
@@ -119,7 +129,7 @@ def load_lexicon(source: Source) -> dict[str, int]:
 
 def kind_of(source: Source) -> Literal["text", "faces"]:
     """Whether a source holds texts or faces, without loading or downloading it."""
-    kinds = {name: _holds_faces(item) for name, item in _resolve(source, "text", "faces").items()}
+    kinds = {name: _holds_faces(item) for name, item in resolve(source, "text", "faces").items()}
     if len(set(kinds.values())) > 1:
         raise InputError(f"{', '.join(kinds)} mix texts and faces. Give one kind in a run.")
     return "faces" if any(kinds.values()) else "text"
@@ -128,18 +138,26 @@ def kind_of(source: Source) -> Literal["text", "faces"]:
 def _holds_faces(item: Item) -> bool:
     if isinstance(item, str):
         return CATALOGUE[item].kind == "faces"
-    if isinstance(item, pd.DataFrame):
-        return "pixels" in map(fold, item.columns)
-    with reading(item.name):
-        if not _is_folder(item):
-            head = unpack(item, 4096)[0][:4096].replace(b"\0", b"").lower()
-            return any(b"emotion" in line and b"pixels" in line for line in head.splitlines()[:5] if len(line) < 100)
-        with members(item) as files:
+    if isinstance(item, Path) and _is_folder(item):
+        with reading(item.name), members(item) as files:
             suffixes = Counter(file.suffix.lower() for file in files)
-    return sum(suffixes[suffix] for suffix in IMAGE_SUFFIXES) > suffixes[".txt"]
+        return sum(suffixes[suffix] for suffix in IMAGE_SUFFIXES) > suffixes[".txt"]
+    if isinstance(item, Path):
+        with reading(item.name):
+            head, suffix = unpack(item, 2**16)
+        if suffix not in (".xlsx", ".parquet") and not _SIGNS_OF_FACES.search(head.replace(b"\0", b"")):
+            return False
+    with suppress(InputError), reading(""):  # loading will say what is wrong, given the options that are lacking here
+        table = _table(item)
+        if own.find_pixel_column(table) is not None:
+            return True
+        photos, folder = find_photo_column(table), item.parent if isinstance(item, Path) else Path()
+        # Reviews may come with the names of products' pictures.
+        return photos is not None and (table.shape[1] == 2 or (folder / str(table[photos].iloc[0])).is_file())
+    return False
 
 
-def _resolve(source: Source, *kinds: str) -> dict[str, Item]:
+def resolve(source: Source, *kinds: str) -> dict[str, Item]:
     """Each catalogue name (a str), existing Path or DataFrame under a name of its own. Nothing is read yet."""
     choices = [name for name in (*CATALOGUE, *GROUPS) if CATALOGUE[expand(name)[0]].kind in kinds]
     items: dict[str, Item] = {}
@@ -184,7 +202,11 @@ def _is_folder(path: Path) -> bool:
 
 
 def _table(item: Path | pd.DataFrame, sheet: str = "", encoding: str = "", names: Sequence[str] = ()) -> pd.DataFrame:
-    return item if isinstance(item, pd.DataFrame) else parse_table(*unpack(item), sheet, encoding, names)
+    if isinstance(item, Path):
+        return parse_table(*unpack(item), sheet, encoding, names)
+    if item.empty or not item.columns.is_unique:
+        raise InputError("It needs rows of data, and columns whose names differ.")
+    return item
 
 
 def _join(datasets: list[Dataset]) -> tuple[np.ndarray, np.ndarray]:

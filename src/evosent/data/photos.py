@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 import pandas as pd
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from evosent.data.downloads import download
 from evosent.data.fer import SIDE
-from evosent.data.files import members, reading
-from evosent.data.images import IMAGE_SUFFIXES, open_photo, to_face
+from evosent.data.files import IMAGE_SUFFIXES, members, reading
+from evosent.data.images import open_photo, to_face
 from evosent.errors import InputError
 from evosent.progress import progress
 
@@ -45,7 +45,7 @@ def faces_in_photos(path: Path, cropped: bool = False) -> Iterator[tuple[pd.Data
     """
     files = _files(path)
     starts = range(0, len(files), PHOTOS_AT_ONCE)
-    for start in progress(starts, "batches", len(starts)):
+    for start in progress(starts, "Finding faces", len(starts)):
         rows, faces = [], []
         for file in files[start : start + PHOTOS_AT_ONCE]:
             name = file.relative_to(path if path.is_dir() else path.parent).as_posix()
@@ -73,6 +73,25 @@ def face_boxes(image: Image.Image) -> list[Box]:
         if not any(surer.holds_centre_of(box) for surer in boxes):
             boxes.append(box)
     return sorted(boxes)
+
+
+def draw_boxes(file: Path, rows: pd.DataFrame, longest: int = 2560) -> Image.Image:
+    """A copy of a photo, with the box, `predicted` and `confidence` of each of its `rows` on it."""
+    from matplotlib.font_manager import findfont
+
+    image, shrunk = open_photo(file)
+    zoom = np.clip(max(image.size), 240, longest) / max(image.size)
+    image = image.resize((round(image.width * zoom), round(image.height * zoom)))
+    pen, thickness = ImageDraw.Draw(image), max(2, max(image.size) // 300)
+    font = ImageFont.truetype(findfont("DejaVu Sans"), 7 * thickness)
+    for row in rows.itertuples():
+        left, top, right, bottom = (getattr(row, edge) * zoom / shrunk for edge in Box._fields)
+        pen.rectangle((left, top, right, bottom), outline="yellow", width=thickness)
+        label = f"{row.predicted} {row.confidence:.0%}"
+        pen.text(
+            (left + thickness, top + thickness), label, "yellow", font, stroke_width=thickness, stroke_fill="black"
+        )
+    return image
 
 
 def _files(path: Path) -> list[Path]:

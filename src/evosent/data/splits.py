@@ -1,12 +1,12 @@
 """Seeded, stratified splits that all models share, under the two protocols."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import permutations
 from typing import Literal
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from evosent.data.copies import copy_groups, distinct_rows
 from evosent.data.dataset import FEWEST_ROWS_A_CLASS, Dataset
@@ -33,9 +33,9 @@ class Split:
     def key(self) -> tuple[str, str, int]:
         return self.data.name, self.protocol, self.repeat
 
-    def without_validation(self) -> "Split":
-        """For a model that must not see validation rows that are also test rows. It holds out its own instead."""
-        return replace(self, validation=self.validation[:0])
+    def for_tuning(self) -> "Split":
+        """Without validation rows that are also test rows, so that a model which tunes holds out its own."""
+        return replace(self, validation=self.validation[:0]) if np.array_equal(self.validation, self.test) else self
 
 
 def make_splits(
@@ -46,51 +46,105 @@ def make_splits(
     *,
     test: float,
     validation: float | Literal["test"],
+    folds: int = 0,
     per_class: int | None = None,
 ) -> list[Split]:
-    """`repeats` splits of each dataset. `strict` removes copies first, and `per_class` draws a balanced sample."""
+    """`repeats` splits of each dataset, or its `folds`. `strict` removes copies first.
+
+    A dataset that came with its own split keeps it, and its repeats differ only in their seeds, and in their validation
+    rows if it has none. For any other, `per_class` draws a balanced sample.
+    """
     if protocol == "strict" and validation == "test":
         raise InputError("Under the strict protocol, nothing may be chosen on test rows.")
-    splits = []
+    splits, share = [], 0 if validation == "test" else validation
     for data in datasets:
-        classes = _rows_by_class(data, distinct_rows(data) if protocol == "strict" else np.arange(len(data.y)))
-        most = per_class and min(per_class, *map(len, classes))
-        for repeat in range(repeats):
+        is_folded = folds and data.parts is None
+        for repeat in range(folds if is_folded else repeats):
             split_seed = derive_seed(seed, protocol, repeat)
-            rng, parts = np.random.default_rng(split_seed), []
-            for rows in classes:
-                rows = rng.permutation(rows)[: most or None]
-                n_test = max(1, round(test * len(rows)))
-                n_validation = 0 if validation == "test" else max(1, round(validation * len(rows)))
-                parts.append(np.split(rows, [n_test, n_test + n_validation]))
-            tested, validated, trained = (rng.permutation(np.concatenate(part)) for part in zip(*parts, strict=True))
-            validated = tested if validation == "test" else validated
-            splits.append(Split(data, protocol, repeat, split_seed, trained, validated, tested))
+            rng = np.random.default_rng(derive_seed(seed, protocol) if is_folded else split_seed)
+            if data.parts is not None:
+                by_class = _as_given(data, protocol, share / (1 - test), rng)
+            else:
+                rows = distinct_rows(data) if protocol == "strict" else np.arange(len(data))
+                classes = _balanced(data, shuffled_classes(data.y, rng, rows), per_class, folds)
+                by_class = (_cut(rows, test, share, folds, repeat) for rows in classes)
+            tested, validated, trained = (rng.permutation(np.concatenate(part)) for part in zip(*by_class, strict=True))
+            splits.append(
+                Split(data, protocol, repeat, split_seed, trained, validated if len(validated) else tested, tested)
+            )
     return splits
 
 
-def make_folds(datasets: Sequence[Dataset], folds: int, seed: int) -> list[Split]:
-    """Cross-validation under the `paper` protocol, with no validation rows."""
-    splitter = StratifiedKFold(folds, shuffle=True, random_state=derive_seed(seed, "folds"))
-    return [
-        Split(data, "paper", fold, derive_seed(seed, "fold", fold), train, test[:0], test)
-        for data in datasets
-        for fold, (train, test) in enumerate(splitter.split(data.y, data.y))
-    ]
+def shuffled_classes(codes: np.ndarray, rng: np.random.Generator, rows: np.ndarray | None = None) -> list[np.ndarray]:
+    """Each class's `rows` in random order. A share of each makes a stratified sample."""
+    rows = np.arange(len(codes)) if rows is None else rows
+    return [rng.permutation(rows[codes[rows] == code]) for code in range(codes.max() + 1)]
+
+
+def _balanced(data: Dataset, classes: list[np.ndarray], per_class: int | None, folds: int) -> list[np.ndarray]:
+    fewest = max(FEWEST_ROWS_A_CLASS, folds)
+    for name, rows in zip(data.classes, classes, strict=True):
+        if len(rows) < fewest:
+            raise InputError(
+                f"{data.name} has too few rows to split: the class '{name}' has {len(rows)} usable rows, "
+                f"and each class needs {fewest}."
+            )
+    most = min(per_class, *map(len, classes)) if per_class else None
+    return [rows[:most] for rows in classes]
+
+
+def _cut(rows: np.ndarray, test: float, validation: float, folds: int, fold: int) -> list[np.ndarray]:
+    """One class's test, validation and training rows."""
+    n_test = _count(test, rows)
+    if folds:
+        start, end = len(rows) * fold // folds, len(rows) * (fold + 1) // folds
+        rows, n_test = np.roll(rows, -start), end - start
+    return np.split(rows, [n_test, n_test + _count(validation, rows)])
+
+
+def _count(share: float, rows: np.ndarray) -> int:
+    return max(1, round(share * len(rows))) if share else 0
+
+
+def _as_given(data: Dataset, protocol: Protocol, validation: float, rng: np.random.Generator) -> Iterator[list]:
+    """Each class's rows in the dataset's own parts. Under `strict`, a copy stays only in the earliest part."""
+    parts, earlier = {}, np.zeros(0, dtype=int)
+    for name in ("train", "validation", "test"):
+        rows = written = np.flatnonzero(data.parts == name)
+        if protocol == "strict":
+            rows = distinct_rows(data, rows[~np.isin(copy_groups(data)[rows], copy_groups(data)[earlier])])
+        parts[name], earlier = shuffled_classes(data.y, rng, rows), np.append(earlier, written)
+    if "validation" not in data.parts:  # type: ignore[operator]
+        held = [np.split(rows, [_count(validation, rows)]) for rows in parts["train"]]
+        parts["validation"], parts["train"] = map(list, zip(*held, strict=True))
+    for name in ("train", "test", "validation") if validation else ("train", "test"):
+        sizes = np.bincount(data.y[np.concatenate(parts[name])], minlength=len(data.classes))
+        if not sizes.all():
+            after = " once copies are removed" if protocol == "strict" else ""
+            raise InputError(f"The {name} rows of {data.name} lack the class '{data.classes[sizes.argmin()]}'{after}.")
+    return map(list, zip(parts["test"], parts["validation"], parts["train"], strict=True))
+
+
+def with_test_set(data: Dataset, test: Dataset) -> Dataset:
+    """One dataset whose own split trains on `data` and tests on `test`, which has the same classes."""
+    both: dict = {name: np.concatenate([getattr(data, name), getattr(test, name)]) for name in ("X", "y", "ids")}
+    return replace(
+        data,
+        name=f"{data.name}{TO}{test.name}",
+        **both,
+        origin=data.origin if data.origin == test.origin else "user",
+        note=f"{data.note} Tested on {test.name}: {test.summary}",
+        parts=np.repeat(["train", "test"], [len(data), len(test)]),
+    )
 
 
 def make_transfers(splits: Sequence[Split]) -> list[tuple[Split, list[str]]]:
-    """For each ordered pair of datasets: a split that trains and validates on the first and tests on the second, and
-    the second's training texts, without their labels."""
-    transfers = []
+    """For each repeat and ordered pair of datasets: a split that trains and validates on the first and tests on the
+    second, and the second's training texts, without their labels."""
+    transfers, joined = [], cache(with_test_set)
     for source, target in permutations(splits, 2):
-        if source.data.classes == target.data.classes:
-            both: dict = {
-                name: np.concatenate([getattr(source.data, name), getattr(target.data, name)])
-                for name in ("X", "y", "ids")
-            }
-            data = replace(source.data, name=f"{source.data.name}{TO}{target.data.name}", **both)
-            split = replace(source, data=data, test=len(source.data) + target.test)
+        if source.repeat == target.repeat and source.data.classes == target.data.classes:
+            split = replace(source, data=joined(source.data, target.data), test=len(source.data) + target.test)
             split = replace(split, test=split.test[~has_copy_in_training(split)])  # a review can be in two domains
             if len(split.test):
                 transfers.append((split, list(target.data.X[target.train])))
@@ -101,14 +155,3 @@ def has_copy_in_training(split: Split) -> np.ndarray:
     """For each test row."""
     groups = copy_groups(split.data)
     return np.isin(groups[split.test], groups[split.train])
-
-
-def _rows_by_class(data: Dataset, rows: np.ndarray) -> list[np.ndarray]:
-    classes = [rows[data.y[rows] == code] for code in range(len(data.classes))]
-    for name, members in zip(data.classes, classes, strict=True):
-        if len(members) < FEWEST_ROWS_A_CLASS:
-            raise InputError(
-                f"{data.name} has too few rows to split: the class '{name}' has {len(members)} usable rows, "
-                f"and each class needs {FEWEST_ROWS_A_CLASS}."
-            )
-    return classes

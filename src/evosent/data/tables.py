@@ -20,7 +20,9 @@ ONE_COLUMN = "\x1f"  # a delimiter that no text holds
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how such files start
 
 
-def parse_table(raw: bytes, suffix: str, sheet: str = "", encoding: str = "", names: Sequence[str] = ()) -> pd.DataFrame:
+def parse_table(
+    raw: bytes, suffix: str, sheet: str = "", encoding: str = "", names: Sequence[str] = ()
+) -> pd.DataFrame:
     """Every column and row below the header, in order. `names` are the columns needed ("" if unnamed).
 
     Without a header the columns are 'column 1', 'column 2' and so on. `attrs` holds `read_as`, the encoding or
@@ -51,7 +53,8 @@ def _sheet(raw: bytes, wanted: str, columns: int) -> tuple[list[list], str]:
         names = [name for name in book.sheet_names if fold(name) == fold(wanted)] if wanted else visible
         if not names:
             raise InputError(f"`sheet`: there is no sheet '{wanted}'.{suggest(wanted, book.sheet_names)}")
-        sheets = sorted(map(book.get_sheet_by_name, names), key=lambda sheet: -sheet.width)
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+        sheets.sort(key=lambda sheet: -sheet.width)
         # A sheet of notes has too few columns to be the data.
         if len(found := [sheet.name for sheet in sheets if sheet.width >= max(columns, 1)]) > 1:
             raise InputError(f"More than one sheet has data. Set `sheet` to one of: {', '.join(map(repr, found))}.")

@@ -1,167 +1,179 @@
 """A paper's claims, and the verdicts that a run's estimates give them."""
 
-from collections.abc import Collection, ItemsView, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evosent.data.dataset import Dataset
-from evosent.evaluation.statistics import ALPHA, Estimate, Estimates, holm, proportion
+from evosent.data import Dataset
+from evosent.evaluation.published import Published
+from evosent.evaluation.results import Metric, Results
+from evosent.evaluation.statistics import LEVEL, Estimate, Estimates, proportion
 
-VERDICTS = ("supported", "contradicted", "did not transfer", "inconclusive", "not tested")
-COLUMNS = ["claim", "source", "dataset", "protocol", "paper", "ours", "low", "high", "p_adjusted", "verdict", "reason"]
-Figure = float | Mapping[str, float] | None
-"""A paper's figure: one for all datasets, one for each dataset's name, or none."""
-_UNTESTED_DATA = {
-    "demo": "Demo data, made for the project, gives no verdicts.",
-    "user": "The paper makes no claim about your data.",
+VERDICTS = {
+    "supported": "Our interval is above zero, and reaches the published size",
+    "smaller than claimed": "It is above zero, but wholly below the published size",
+    "not found": "It holds zero, and is wholly below the published size, or below one point where none is published",
+    "reversed": "It is wholly below zero",
+    "inconclusive": "It holds both zero and the published size",
+    "not tested": "The run cannot judge the claim, for the reason given",
 }
+PRIMARY_CLAIMS = 3  # of each paper, and their intervals are widened for as many tests
+MARGIN = 0.01
+COLUMNS = "claim source dataset protocol paper ours low high p_adjusted verdict reason primary footing kind".split()  # noqa: SIM905
+Judge = Callable[[Dataset, Estimate, float, float], tuple[str, str]]
+"""From the data, our estimate, the published figure and the interval's level, to a verdict and its reason."""
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    source: str
-    paper: float
-    ours: Estimate
-    finding: str
-    favourable: bool = False
-    p: float = np.nan
-    settled: str = ""  # a verdict that needs no significance
-    is_gap: bool = False
-    reconstructed: bool = False
+def verdict(low: float, high: float, published: float) -> str:
+    """Of a lead with this interval. `published` is NaN where there is no size."""
+    if high < 0:
+        return "reversed"
+    if low > 0:
+        return "smaller than claimed" if high < published else "supported"
+    return "not found" if high < (MARGIN if np.isnan(published) else published) else "inconclusive"
 
 
 class Claims:
-    """Collects a notebook's claims, since Holm's adjustment needs them all before any verdict.
-
-    `paper_data` names the datasets that are the paper's own, and `paper_budget` says whether the run's settings are,
-    or is None where the paper states none.
+    """`paper_data` names the datasets that are the paper's own. `paper_budget` says whether the run's settings are, or
+    is None where the paper states none. The first `primary` claim is the one that answers the report's title.
     """
 
     def __init__(
-        self, datasets: Sequence[Dataset], *, paper_data: Collection[str] = (), paper_budget: bool | None
+        self,
+        results: Results,
+        published: Published | None = None,
+        *,
+        paper_data: Collection[str] = (),
+        paper_budget: bool | None = None,
     ) -> None:
-        self.origins = {data.name: data.origin for data in datasets}
+        self.results, self.published = results, published or Published()
         self.paper_data, self.paper_budget = paper_data, paper_budget
-        self._evidence: dict[tuple[str, str, str], _Evidence] = {}
+        self._datasets = {data.name: data for data in results.datasets}
+        self._rows: dict[str, list[dict[str, Any]]] = {}
 
-    def figure(
+    def lead(self, claim: str, source: str, model: str, rival: str, metric: Metric = "accuracy", **marks: Any) -> None:
+        """`model` is ahead of `rival`, by as much as their published figures differ. `marks` go to `above_zero`."""
+
+        def size(data: Dataset) -> float:
+            return self._figure(model, metric, data) - self._figure(rival, metric, data)
+
+        self.above_zero(claim, source, self.results.gap(model, rival, metric), size=size, **marks)
+
+    def above_zero(
         self,
         claim: str,
         source: str,
-        paper: Figure,
-        ours: Estimates,
+        leads: Estimates,
         *,
-        paper_n: int | Mapping[str, int],
-        exact: bool = False,
-        excuse: str = "",
+        size: Callable[[Dataset], float] = lambda data: np.nan,
+        primary: bool = False,
+        remark: str = "",
     ) -> None:
-        """We match or pass a share that the paper measured on `paper_n` rows. An `exact` one cannot be passed.
+        """Any lead. `remark` joins its footing, to say such things as that the rival was rebuilt."""
 
-        `excuse` is a reason of our own why ours may be higher, which then counts for nothing.
-        """
-        for (dataset, protocol), estimate in self._measured(claim, source, ours):
-            if np.isnan(figure := _for(dataset, paper)) and self.origins[dataset] == "public":
-                continue
-            theirs = Estimate(figure) if np.isnan(figure) else proportion(figure, int(_for(dataset, paper_n)))
-            below, above = estimate.value < theirs.low, estimate.value > theirs.high
-            place = "below" if below else "above" if above else "level with"
-            finding = f"Ours is {place} the paper's figure, allowing for its sampling error"
-            settled = "" if below or (above and exact) else "supported"
-            if above and excuse:
-                settled, finding = "inconclusive", f"{finding}, but {excuse}"
-            p = estimate.p_against(figure, theirs.error)
-            self._evidence[claim, dataset, protocol] = _Evidence(
-                source, figure, estimate, finding, p=p, settled=settled
+        def judge(data: Dataset, lead: Estimate, published: float, level: float) -> tuple[str, str]:
+            if lead.is_one_fit:
+                return "not tested", "One split shows nothing of its seed's luck. Raise the repeats"
+            low, high = lead.interval(level)
+            found = verdict(low, high, published)
+            return found, VERDICTS[found]
+
+        self._add(claim, source, leads, size, judge, kind="lead", primary=primary, remark=remark)
+
+    def score(
+        self,
+        claim: str,
+        source: str,
+        model: str,
+        metric: Metric = "accuracy",
+        *,
+        paper_rows: int,
+        ours: Estimates | None = None,
+        primary: bool = False,
+        paper_budget: bool | None = None,
+    ) -> None:
+        """`model` reaches the score that the paper measured on `paper_rows`. `ours` replaces the run's estimates of it,
+        and `paper_budget` the run's budget."""
+        budget = self.paper_budget if paper_budget is None else paper_budget
+
+        def judge(data: Dataset, score: Estimate, published: float, level: float) -> tuple[str, str]:
+            if np.isnan(published) or data.name not in self.paper_data or not budget:
+                return "not tested", "A published score is judged only on the paper's own data and budget"
+            allowance = published - proportion(published, paper_rows).interval(level)[0]
+            reach = score.value + np.hypot(np.nan_to_num(score.interval(level)[1] - score.value), allowance)
+            reason = (
+                f"Allowing for the sampling error of the paper's {paper_rows:,} rows, ours reaches {100 * reach:.1f}"
             )
+            return "supported" if reach >= published else "smaller than claimed", reason
 
-    def ordering(self, claim: str, source: str, paper: Figure, gaps: Estimates, *, reconstructed: bool = False) -> None:
-        """A gap is above zero. `reconstructed` marks a rival that the paper does not describe in full."""
-        for (dataset, protocol), gap in self._measured(claim, source, gaps):
-            finding = "The gap is " + ("as claimed" if gap.value > 0 else "the other way" if gap.value else "zero")
-            self._evidence[claim, dataset, protocol] = _Evidence(
-                source,
-                _for(dataset, paper),
-                gap,
-                finding,
-                gap.value > 0,
-                gap.p,
-                is_gap=True,
-                reconstructed=reconstructed,
-            )
+        scores = self.results.score(model, metric) if ours is None else ours
+        self._add(
+            claim,
+            source,
+            scores,
+            lambda data: self._figure(model, metric, data),
+            judge,
+            "score",
+            primary,
+            budget=budget,
+        )
 
-    def no_difference(self, claim: str, source: str, gaps: Estimates, *, margin: float) -> None:
-        """A gap lies inside a margin that was fixed beforehand."""
-        for (dataset, protocol), gap in self._measured(claim, source, gaps):
-            inside = abs(gap.value) < margin
-            finding = f"Ours is {'inside' if inside else 'outside'} the margin of {100 * margin:g} points"
-            p = gap.p_against(np.copysign(margin, gap.value))
-            self._evidence[claim, dataset, protocol] = _Evidence(source, np.nan, gap, finding, inside, p)
+    def below(self, claim: str, source: str, values: Estimates, *, limit: float) -> None:
+        """A value lies under a limit that was fixed beforehand."""
 
-    def untested(self, claim: str, source: str, reason: str) -> None:
-        evidence = _Evidence(source, np.nan, Estimate(np.nan), reason, settled="not tested")
-        self._evidence |= {
-            (claim, dataset, protocol): evidence for dataset in self.origins for protocol in ("paper", "strict")
-        }
+        def judge(data: Dataset, value: Estimate, published: float, level: float) -> tuple[str, str]:
+            low, high = value.interval(level)
+            if np.isnan(low):
+                return "not tested", "One split gives no interval. Raise the repeats"
+            found = "supported" if high < limit else "reversed" if low > limit else "inconclusive"
+            return found, f"It must lie below {100 * limit:g}"
 
-    def _measured(self, claim: str, source: str, estimates: Estimates) -> ItemsView[tuple[str, str], Estimate]:
-        if not estimates:
-            self.untested(claim, source, "This run's settings leave it out.")
-        return estimates.items()
+        self._add(claim, source, values, lambda data: np.nan, judge, kind="limit")
+
+    def untested(self, claim: str, source: str, reason: str, *, primary: bool = False) -> None:
+        nothing = {(name, "strict"): Estimate(np.nan) for name in list(self._datasets)[:1]}
+        self._add(claim, source, nothing, lambda data: np.nan, lambda *_: ("not tested", reason), "lead", primary)
 
     def verdicts(self) -> pd.DataFrame:
-        """A row for each claim, dataset and protocol, even a protocol that did not run."""
-        for (claim, dataset, _), each in list(self._evidence.items()):
-            missing = _Evidence(
-                each.source,
-                each.paper,
-                Estimate(np.nan),
-                "This run's budget leaves it out under this protocol.",
-                settled="not tested",
-            )
-            for protocol in ("paper", "strict"):
-                self._evidence.setdefault((claim, dataset, protocol), missing)
-        order = {claim: place for place, claim in enumerate(dict.fromkeys(claim for claim, _, _ in self._evidence))}
-        self._evidence = dict(sorted(self._evidence.items(), key=lambda item: (order[item[0][0]], *item[0][1:])))
-        tested = [each.p if self.origins[key[1]] == "public" else np.nan for key, each in self._evidence.items()]
-        strictest, rows = ALPHA / max(1, int(np.isfinite(tested).sum())), []
-        for ((claim, dataset, protocol), each), p in zip(self._evidence.items(), holm(tested), strict=True):
-            paper, ours = np.nan if self.origins[dataset] == "user" else each.paper, each.ours
-            verdict = self._verdict(dataset, each, p, strictest)
-            rows.append((claim, each.source, dataset, protocol, paper, ours.value, ours.low, ours.high, p, *verdict))
-        return pd.DataFrame(rows, columns=COLUMNS)
+        """A row for each claim, dataset and protocol, the primary claims first."""
+        rows = pd.DataFrame([row for rows in self._rows.values() for row in rows], columns=COLUMNS)
+        return rows.sort_values("primary", ascending=False, kind="stable", ignore_index=True)
 
-    def footing(self, dataset: str) -> str:
+    def footing(self, data: Dataset, budget: bool | None = None) -> str:
         """Whether the data and budget are the paper's."""
-        if self.origins[dataset] != "public":
-            return {"demo": "demo data", "user": "your data"}[self.origins[dataset]]
-        if not self._evidence:
+        if data.origin != "public":
+            return {"demo": "demo data", "user": "your data"}[data.origin]
+        if not self.published.figures:
             return "public data"
-        data = "the paper's data" if dataset in self.paper_data else "stand-in data"
-        budgets = {True: "the paper's budget", False: "a reduced or changed budget", None: "a budget of our own"}
-        return f"{data}, {budgets[self.paper_budget]}"
+        budgets = {True: "the paper's budget", False: "a smaller or changed budget", None: "a budget of our own"}
+        whose = "the paper's data" if data.name in self.paper_data else "stand-in data"
+        return f"{whose}, {budgets[self.paper_budget if budget is None else budget]}"
 
-    def _verdict(self, dataset: str, evidence: _Evidence, p: float, alpha: float) -> tuple[str, str]:
-        if reason := _UNTESTED_DATA.get(self.origins[dataset]):
-            return "not tested", reason
-        if evidence.settled == "not tested":
-            return "not tested", evidence.finding
-        finding, like_for_like = evidence.finding, dataset in self.paper_data and self.paper_budget
-        if evidence.settled:
-            verdict = evidence.settled
-        elif p < ALPHA:
-            against = "contradicted" if like_for_like and not evidence.reconstructed else "did not transfer"
-            verdict, finding = "supported" if evidence.favourable else against, f"{finding}, significantly"
-        else:
-            verdict = "inconclusive"
-            finding += ", but one split gives no test" if np.isnan(p) else ", but not significantly"
-        if evidence.is_gap and np.isfinite(p):
-            finding += f". The run could detect {100 * evidence.ours.detectable(alpha):.1f} points"
-        rival = ", a reconstructed rival" if evidence.reconstructed else ""
-        return verdict, f"{finding}. On {self.footing(dataset)}{rival}."
+    def _figure(self, model: str, metric: Metric, data: Dataset) -> float:
+        return self.published.figure(model, getattr(metric, "__name__", str(metric)), data)
 
-
-def _for(dataset: str, figure: Figure) -> float:
-    found = figure.get(dataset) if isinstance(figure, Mapping) else figure
-    return np.nan if found is None else found
+    def _add(
+        self,
+        claim: str,
+        source: str,
+        estimates: Estimates,
+        figure: Callable[[Dataset], float],
+        judge: Judge,
+        kind: str,
+        primary: bool = False,
+        remark: str = "",
+        budget: bool | None = None,
+    ) -> None:
+        if not estimates:
+            return self.untested(claim, source, "This run's settings leave it out", primary=primary)
+        tests, self._rows[claim] = PRIMARY_CLAIMS if primary else 1, []
+        level = 1 - (1 - LEVEL) / tests
+        for (name, protocol), ours in estimates.items():
+            data, p = self._datasets[name], min(ours.p * tests, 1) if kind == "lead" else np.nan
+            found, reason = judge(data, ours, figure(data), level)
+            footing = ", ".join(filter(None, [self.footing(data, budget), remark]))
+            measured = (figure(data), ours.value, *ours.interval(level), p)
+            row = (claim, source, name, protocol, *measured, found, f"{reason}.", primary, footing, kind)
+            self._rows[claim].append(dict(zip(COLUMNS, row, strict=True)))

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from evosent.data.dataset import Dataset
-from evosent.evaluation.statistics import Estimate, Estimates, corrected_t, gap_of_shares, on_one_test_set, proportion
+from evosent.errors import InputError, suggest
+from evosent.evaluation.statistics import Estimate, Estimates, across_splits, over_splits
 from evosent.evaluation.trials import Trial
 from evosent.models.calibration import as_margins, calibrate
 
-Rows = Callable[[Trial], int] | None
+Metric = str | Callable[[Trial], float]
 
 
 class Results:
@@ -40,7 +41,9 @@ class Results:
 
     def first(self, model: str, protocol: str = "strict") -> Trial:
         """The model's trial on the first split of the first dataset."""
-        return next(iter(self.only(model, protocol=protocol)))
+        for trial in self.only(model, protocol=protocol):
+            return trial
+        raise InputError(f"No model '{model}' has run under the {protocol} protocol.{suggest(model, self.models)}")
 
     @property
     def models(self) -> list[str]:
@@ -59,37 +62,28 @@ class Results:
         for trial in self.only(*among):
             rivals[trial.split.key].append(trial)
         for trials in rivals.values():
-            best = max(trial.validation_scores[metric] for trial in trials)
-            enough = best - errors * np.sqrt(best * (1 - best) / len(trials[0].split.validation))
-            winners.append(next(trial for trial in trials if trial.validation_scores[metric] >= enough))
+            best = max(trial.validation_score(metric) for trial in trials)
+            enough = best - errors * np.sqrt(best * (1 - best) / max(1, len(trials[0].split.validation)))
+            winners.append(next(trial for trial in trials if trial.validation_score(metric) >= enough))
         return self + (replace(won, model=name, summary=won.summary | {"chosen": won.model}) for won in winners)
 
     def stack(self, name: str, members: Sequence[str]) -> "Results":
         """Add the model `name`: `members` joined on validation rows, on each split where all of them ran."""
         return self + (_stacked(name, trials) for trials in self._side_by_side(members))
 
-    def score(self, model: str, metric: str = "accuracy") -> Estimates:
-        return self._estimates([model], lambda trial: trial.scores[metric], metric)
+    def score(self, model: str, metric: Metric = "accuracy") -> Estimates:
+        """`metric` is accuracy, precision, recall, f1 or macro_f1, or a function that takes a trial to a share."""
+        return self._estimates([model], metric)
 
-    def gap(self, model: str, rival: str, metric: str = "accuracy") -> Estimates:
+    def gap(self, model: str, rival: str, metric: Metric = "accuracy") -> Estimates:
         """How far `model` is ahead of `rival`, on the splits that they share."""
-        return self._estimates([model, rival], lambda one, other: one.scores[metric] - other.scores[metric], metric)
+        return self._estimates([model, rival], metric)
 
-    def measure(self, statistic: Callable[..., float], *models: str, rows: Rows = None) -> Estimates:
-        """The mean over splits of any `statistic`, which takes one trial for each of `models`.
-
-        If it is one model's share of some rows, or two models' gap on them, and `rows` gives their number for a
-        trial, then even one split gives an interval.
-        """
-        return self._estimates(models, statistic, rows=rows)
-
-    def _estimates(
-        self, models: Sequence[str], statistic: Callable[..., float], metric: str = "", rows: Rows = None
-    ) -> Estimates:
+    def _estimates(self, models: Sequence[str], metric: Metric) -> Estimates:
         groups = defaultdict(list)
         for trials in self._side_by_side(models):
             groups[trials[0].split.key[:2]].append(trials)
-        return {key: _estimate(splits, statistic, metric, rows) for key, splits in groups.items()}
+        return {key: _estimate(splits, metric) for key, splits in groups.items()}
 
     def _side_by_side(self, models: Sequence[str]) -> Iterator[list[Trial]]:
         for trial in self.only(models[0]):
@@ -101,7 +95,7 @@ class Results:
         return pd.DataFrame(
             trial.identity
             | {"n_test": len(trial.truth), **{name: float(score) for name, score in trial.scores.items()}}
-            | {"seconds": trial.seconds}
+            | {"seconds": trial.seconds, "n_train": len(trial.split.train)}
             for trial in self
         )
 
@@ -135,12 +129,14 @@ def _stacked(name: str, members: list[Trial]) -> Trial:
     return Trial(name, split, tested, validated, seconds, None, summary, calibration, calibration.class_weights)
 
 
-def _estimate(splits: list[list[Trial]], statistic: Callable[..., float], metric: str, rows: Rows) -> Estimate:
-    first = splits[0][0]
+def _estimate(splits: list[list[Trial]], metric: Metric) -> Estimate:
+    first, by_model = splits[0][0].split, list(zip(*splits, strict=True))
     if any(not np.array_equal(trial.split.test, trials[0].split.test) for trials in splits for trial in trials):
         raise ValueError("A paired comparison needs the same test rows for every model.")
-    if len(splits) == 1 and metric:
-        return on_one_test_set(metric, first.truth, *(trial.predicted for trial in splits[0]))
-    if len(splits) == 1 and rows:
-        return (proportion if len(splits[0]) == 1 else gap_of_shares)(statistic(*splits[0]), rows(first))
-    return corrected_t([statistic(*trials) for trials in splits], len(first.split.train), len(first.split.test))
+    if callable(metric):
+        return across_splits([list(map(metric, trials)) for trials in by_model], len(first.train), len(first.test))
+    orders = [np.argsort(trial.split.test) for trial in by_model[0]]
+    same_rows = all(np.array_equal(np.sort(trial.split.test), np.sort(first.test)) for trial in by_model[0])
+    truths = [trial.truth[order] for trial, order in zip(by_model[0], orders, strict=True)]
+    predicted = [[trial.predicted[order] for trial, order in zip(trials, orders, strict=True)] for trials in by_model]
+    return over_splits(metric, truths, predicted, len(first.train), same_rows)

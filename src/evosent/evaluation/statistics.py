@@ -1,133 +1,138 @@
-"""Intervals and tests. Every interval is 95%, and every p-value is two-sided."""
+"""Estimates, and their intervals at any level."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import stats
+import pandas as pd
+from scipy import sparse, stats
 
-from evosent.evaluation.metrics import scores
+from evosent.evaluation.metrics import confusion, scores
 
-ALPHA = 0.05
-POWER = 0.8
-RESAMPLES = 10_000
+LEVEL = 0.95
+RESAMPLES = 4000
+SHARE, GAP = (0, 1), (-1, 1)  # the values that each can take
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A measured value. `p` tests it against zero, and all but `value` are NaN where no interval can be had."""
+    """A measured value. `interval` takes a level such as 0.95, and gives NaN where none can be had."""
 
     value: float
-    low: float = np.nan
-    high: float = np.nan
-    error: float = np.nan
-    degrees: float = np.inf
-    p: float = np.nan
+    interval: Callable[[float], Any] = lambda level: (np.nan, np.nan)
+    is_one_fit: bool = False  # so the interval knows nothing of a seed's luck
 
-    def p_against(self, reference: float, reference_error: float = 0.0) -> float:
-        """Test against another figure, which may have a standard error of its own."""
-        error = np.hypot(self.error, reference_error)
-        if error == 0:
-            return float(self.value == reference)
-        # Satterthwaite: the better known the total error, the more degrees of freedom.
-        degrees = self.degrees * (error / self.error) ** 4 if self.error else np.inf
-        return float(2 * stats.t.sf(abs(self.value - reference) / error, degrees))
+    @property
+    def low(self) -> float:
+        return self.interval(LEVEL)[0]
 
-    def detectable(self, alpha: float) -> float:
-        """The smallest true gap that a test at `alpha` would find four times in five."""
-        return float(self.error * stats.t.ppf([1 - alpha / 2, POWER], self.degrees).sum())
+    @property
+    def high(self) -> float:
+        return self.interval(LEVEL)[1]
+
+    @property
+    def p(self) -> float:
+        """Two-sided, against zero: the share that is left out by the widest interval that excludes it."""
+        if np.isnan(self.low):
+            return np.nan
+        excluding, holding = 0.0, 1.0
+        for _ in range(14):
+            low, high = self.interval(level := (excluding + holding) / 2)
+            excluding, holding = (excluding, level) if low <= 0 <= high else (level, holding)
+        return 1 - excluding
 
 
 Estimates = dict[tuple[str, str], Estimate]
 """One estimate for each (dataset, protocol)."""
 
 
-def corrected_t(values: Sequence[float], n_train: int, n_test: int) -> Estimate:
+def student(value: float, error: float, degrees: float, limits: tuple[int, int]) -> Estimate:
+    return Estimate(value, lambda level: np.clip(stats.t.interval(level, degrees, value, error), *limits))
+
+
+def corrected_t(values: Sequence[float], n_train: int, n_test: int, limits: tuple[int, int] = GAP) -> Estimate:
     """The mean over J splits that share rows. Nadeau and Bengio scale the variance by 1/J + n_test/n_train."""
     mean, n_splits = float(np.mean(values)), len(values)
     if n_splits < 2:
-        return Estimate(mean)
+        return Estimate(mean, is_one_fit=True)
     # Scores move in steps of one test row, so a few splits can agree exactly. That is rounding, not certainty.
     variance = max(float(np.var(values, ddof=1)), 1 / (12 * n_test**2))
-    error = float(np.sqrt(variance * (1 / n_splits + n_test / n_train)))
-    reach = error * stats.t.ppf(1 - ALPHA / 2, n_splits - 1)
-    estimate = Estimate(mean, mean - reach, mean + reach, error, n_splits - 1)
-    return replace(estimate, p=estimate.p_against(0))
+    return student(mean, np.sqrt(variance * (1 / n_splits + n_test / n_train)), n_splits - 1, limits)
+
+
+def across_splits(values: Any, n_train: int, n_test: int) -> Estimate:
+    """One model's share on each split, or two models', whose gap is then estimated."""
+    if len(values) == 2:
+        return corrected_t(np.subtract(values[0], values[1]), n_train, n_test)
+    return corrected_t(values[0], n_train, n_test, SHARE)
 
 
 def proportion(share: float, n: int) -> Estimate:
     """A share of `n` rows, with Wilson's interval."""
-    low, high = stats.binomtest(round(share * n), n).proportion_ci(1 - ALPHA, "wilson")
-    return Estimate(share, low, high, (high - low) / 2 / stats.norm.ppf(1 - ALPHA / 2))
+    test = stats.binomtest(round(share * n), n)
+    return Estimate(share, lambda level: test.proportion_ci(level, "wilson"), is_one_fit=True)
 
 
-def gap_of_shares(gap: float, n: int) -> Estimate:
-    """Two shares of the same `n` rows, where the rows' own outcomes are unknown: the error is the largest possible."""
-    error = float(np.sqrt((1 - gap**2) / n))
-    reach = error * stats.norm.ppf(1 - ALPHA / 2)
-    estimate = Estimate(gap, gap - reach, gap + reach, error)
-    return replace(estimate, p=estimate.p_against(0))
+def bootstrap(statistic: Callable[[np.ndarray], float], rows: np.ndarray) -> Estimate:
+    options = {"n_resamples": 1000, "vectorized": False, "method": "percentile", "rng": 0}
+    resampled = stats.bootstrap([np.arange(len(rows))], lambda some: statistic(rows[some]), **options)
+    return Estimate(statistic(rows), lambda level: _middle(resampled.bootstrap_distribution, level))
 
 
-def from_resamples(value: float, resampled: np.ndarray) -> Estimate:
-    low, high = np.quantile(resampled, [ALPHA / 2, 1 - ALPHA / 2])
-    rarer_side = min((resampled <= 0).sum(), (resampled >= 0).sum())
-    estimate = Estimate(float(value), low, high, float(resampled.std(ddof=1)))
-    p = min(1.0, 2 * (rarer_side + 1) / (len(resampled) + 1))
-    # Beyond the last resample, counting would give a floor that Holm's adjustment could lift above ALPHA.
-    return replace(estimate, p=p if rarer_side else min(p, estimate.p_against(0)))
+def mean_of(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean of independent estimates, such as those of several datasets."""
+    mean = float(np.mean([each.value for each in estimates]))
+
+    def interval(level: float) -> np.ndarray:
+        reach = np.linalg.norm([np.subtract(each.interval(level), each.value) for each in estimates], axis=0)
+        return mean + reach * [-1, 1] / len(estimates)
+
+    return Estimate(mean, interval, any(each.is_one_fit for each in estimates))
 
 
-def bootstrap(statistic: Callable[[np.ndarray], float], rows: np.ndarray, resamples: int = 2000) -> Estimate:
-    rng = np.random.default_rng(0)
-    return from_resamples(statistic(rows), np.array([statistic(rng.choice(rows, len(rows))) for _ in range(resamples)]))
+def simulated_lead(races: pd.DataFrame, search: str, rival: str) -> Estimate:
+    """From `Surrogate.race`. The interval is the spread over the surrogate's refits, which more seeds cannot narrow."""
+    ends = races[races["evaluation"] == races["evaluation"].max()].pivot_table("fitness", "refit", "model")
+    leads = ends[search] - ends[rival]
+    return student(leads.mean(), max(leads.std(), 1e-4), len(leads) - 1, GAP)
 
 
-def on_one_test_set(metric: str, truth: np.ndarray, first: np.ndarray, second: np.ndarray | None = None) -> Estimate:
-    """One model's score, or its gap over a second, by a paired bootstrap. A gap in accuracy takes exact McNemar's p."""
-    if second is None and metric == "accuracy":
-        return proportion(float(np.mean(first == truth)), len(truth))
+def over_splits(
+    metric: str, truths: Sequence[np.ndarray], predicted: Sequence[Sequence[np.ndarray]], n_train: int, same_rows: bool
+) -> Estimate:
+    """One model's score, or its gap over a second. `predicted` has class codes by model, and then by split."""
+    n_classes = 1 + max(codes.max() for codes in (*truths, *(codes for model in predicted for codes in model)))
+    if same_rows:
+        return _on_one_test_set(metric, truths[0], np.array(predicted), max(2, n_classes))
+    values = [
+        [scores(confusion(truth, codes, n_classes))[metric] for truth, codes in zip(truths, model, strict=True)]
+        for model in predicted
+    ]
+    return across_splits(values, n_train, len(truths[0]))
+
+
+def _on_one_test_set(metric: str, truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> Estimate:
+    """A paired bootstrap of the test rows, and of the seeds, where there are several."""
+    (n_models, n_seeds, n_rows), rng = predicted.shape, np.random.default_rng(0)
+    if (n_models, n_seeds, metric) == (1, 1, "accuracy"):
+        return proportion(float(np.mean(predicted == truth)), n_rows)
     # Rows with the same truth and predictions are interchangeable, so resampling rows is a multinomial draw.
-    columns = [truth, first] if second is None else [truth, first, second]
-    kinds, counts = np.unique(columns, axis=1, return_counts=True)
-    draws = np.vstack([counts, np.random.default_rng(0).multinomial(len(truth), counts / len(truth), RESAMPLES)])
-    one_hot = np.eye(kinds.max() + 1)[kinds]
-    each = [scores(np.tensordot(draws, one_hot[0][:, :, None] * model[:, None, :], 1))[metric] for model in one_hot[1:]]
-    values = each[0] if second is None else each[0] - each[1]
-    estimate = from_resamples(values[0], values[1:])
-    estimate = replace(estimate, error=max(estimate.error, 1 / len(truth)))  # agreeing on every row is not certainty
-    if second is not None and metric == "accuracy":
-        return replace(estimate, p=mcnemar(first == truth, second == truth))
-    return estimate
+    cells, counts = np.unique((truth * n_classes + predicted).reshape(-1, n_rows), axis=1, return_counts=True)
+    draws = np.vstack([counts, rng.multinomial(n_rows, counts / n_rows, RESAMPLES)]).astype(float)
+    places = sparse.eye_array(n_classes**2, format="csr")
+    each = [scores((draws @ places[fit]).reshape(-1, n_classes, n_classes))[metric] for fit in cells]
+    by_model = np.reshape(each, (n_models, n_seeds, -1))
+    by_seed = by_model[0] - by_model[1] if n_models == 2 else by_model[0]
+    resampled = np.take_along_axis(by_seed[:, 1:], rng.integers(n_seeds, size=(n_seeds, RESAMPLES)), 0).mean(axis=0)
+    value = float(by_seed[:, 0].mean())
+
+    def interval(level: float) -> np.ndarray:
+        (low, high), least = _middle(resampled, level), -np.log1p(-level) / n_rows  # no mistake is not certainty
+        return np.clip([min(low, value - least), max(high, value + least)], *(GAP if n_models == 2 else SHARE))
+
+    return Estimate(value, interval, is_one_fit=n_seeds == 1)
 
 
-def mcnemar(first_right: np.ndarray, second_right: np.ndarray) -> float:
-    disagreements = int((first_right != second_right).sum())
-    return stats.binomtest(int((first_right & ~second_right).sum()), disagreements).pvalue if disagreements else 1.0
-
-
-def holm(p_values: Sequence[float]) -> np.ndarray:
-    """Holm's adjustment. A NaN is not a test, and stays NaN."""
-    p, adjusted = np.asarray(p_values, dtype=float), np.full(len(p_values), np.nan)
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
-    return adjusted
-
-
-def weakest(*gaps: Estimates) -> Estimates:
-    """The gap that decides whether ALL of them are positive."""
-    return _deciding(gaps, sign=-1)
-
-
-def strongest(*gaps: Estimates) -> Estimates:
-    """The gap that decides whether ANY of them is positive."""
-    return _deciding(gaps, sign=1)
-
-
-def _deciding(gaps: Sequence[Estimates], sign: int) -> Estimates:
-    decided = {}
-    for key in gaps[0]:
-        chosen = max((each[key] for each in gaps), key=lambda gap: sign * np.sign(gap.value) * -np.log(gap.p + 1e-300))
-        # Finding one gap of that sign among many is a multiple test. Finding all of the other sign is not.
-        decided[key] = replace(chosen, p=min(chosen.p * len(gaps), 1.0)) if sign * chosen.value > 0 else chosen
-    return decided
+def _middle(values: np.ndarray, level: float) -> np.ndarray:
+    return np.quantile(values, [(1 - level) / 2, (1 + level) / 2])

@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import joblib
@@ -11,8 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from evosent.data.dataset import Dataset
-from evosent.data.splits import Split, distinct_rows
+from evosent.data import Dataset, Split, distinct_rows
 from evosent.errors import InputError
 from evosent.evaluation.metrics import confusion, scores
 from evosent.models.base import class_probabilities, class_weights, fit, fit_again, head_and_last, sample_rows, seeded
@@ -62,17 +62,20 @@ class Trial:
     def calibrated(self) -> Calibrated:
         """The fitted model, as it is saved."""
         if not hasattr(self.estimator, "predict"):
-            raise InputError(f"'{self.model}' was not kept, so it cannot be saved. Name it in run.compare's keep.")
+            raise InputError(f"'{self.model}' was not kept, so it cannot be saved. Name it in run.compare's `fitted`.")
         return Calibrated(self.estimator, self.calibration)
 
     @cached_property
     def scores(self) -> dict[str, Any]:
         return scores(confusion(self.truth, self.predicted, len(self.split.data.classes)))
 
-    @cached_property
-    def validation_scores(self) -> dict[str, Any]:
-        data, predicted = self.split.data, (self.validation_probabilities * self.class_weights).argmax(axis=1)
-        return scores(confusion(data.y[self.split.validation], predicted, len(data.classes)))
+    def validation_score(self, metric: str) -> float:
+        """On the split's validation rows. Without any, a model that held out its own knows its accuracy there."""
+        data, rows = self.split.data, self.split.validation
+        if not len(rows):
+            return self.summary[f"validation_{metric}"]
+        predicted = (self.validation_probabilities * self.class_weights).argmax(axis=1)
+        return float(scores(confusion(data.y[rows], predicted, len(data.classes)))[metric])
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -84,33 +87,36 @@ def compare(
     models: Mapping[str, BaseEstimator],
     splits: Sequence[Split],
     *,
-    keep: Collection[str] = (),
+    fitted: Collection[str] = (),
+    label: str = "Training",
     memory: joblib.Memory | None = None,
     threads: int = 1,
 ) -> list[Trial]:
     """Every model on every split, in parallel under joblib's settings and resuming from `memory`.
 
     A model sees the test rows only to predict them. Its `random_state` comes from the split. The models named in
-    `keep` also come back fitted, for each first split.
+    `fitted` also come back fitted, for each first split.
     """
     trials = []
     for spreading in (False, True):
-        # A search over costly candidates stays here and spreads those. Any other fit is itself the task to spread.
-        pairs = [
-            (name, split)
-            for split in splits
-            for name, model in models.items()
-            if getattr(head_and_last(model)[1], "spreads_candidates", False) == spreading
-        ]
+        pairs = [(name, split) for split in splits for name, model in models.items() if _spreads(model) == spreading]
         tasks = [
             (seeded(models[name], split.seed), split.data, split.train, split.validation, split.test)
-            + (name in keep and split.repeat == 0,)
+            + (name in fitted and split.repeat == 0,)
             for name, split in pairs
         ]
         with share([] if spreading else list({split.data for _, split in pairs})):
-            outcomes = run_tasks(_fit_and_score, tasks, label="fits", memory=memory, threads=threads, here=spreading)
+            outcomes = run_tasks(_fit_and_score, tasks, label=label, memory=memory, threads=threads, here=spreading)
         trials += [Trial(name, split, *outcome) for (name, split), outcome in zip(pairs, outcomes, strict=True)]
     return trials
+
+
+def search_only(searches: Sequence[BaseEstimator], split: Split, **options: Any) -> list[SimpleNamespace]:
+    """Each search's `history_` and `summary_`, with no winner trained again or tested."""
+    tasks = [(seeded(search, split.seed), split.data, split.train, split.validation) for search in searches]
+    spreading = any(map(_spreads, searches))
+    with share([] if spreading else [split.data]):
+        return run_tasks(_search, tasks, label="Searching", here=spreading, **options)
 
 
 def fit_for_use(model: BaseEstimator, data: Dataset, seed: int, **options: Any) -> Calibrated:
@@ -119,12 +125,23 @@ def fit_for_use(model: BaseEstimator, data: Dataset, seed: int, **options: Any) 
     size = min(round(CALIBRATION_SHARE * len(rows)), MOST_CALIBRATION_ROWS)
     held = rows[sample_rows(data.y[rows], size, np.random.default_rng(seed))]
     split = Split(data, "strict", 0, seed, np.setdiff1d(rows, held), held, rows[:0])
-    [trial] = compare({"all": model}, [split], keep=["all"], **options)
+    [trial] = compare({"all": model}, [split], fitted=["all"], **options)
     return trial.calibrated()
 
 
+def _spreads(model: Any) -> bool:
+    """A search over costly candidates stays here and spreads those. Any other fit is itself the task to spread."""
+    return getattr(head_and_last(model)[1], "spreads_candidates", False)
+
+
+def _search(search: Any, data: Dataset, train: np.ndarray, validation: np.ndarray) -> SimpleNamespace:
+    search = search.set_params(refit=False) if "refit" in search.get_params() else search
+    _, last = head_and_last(fit(search, data.X[train], data.y[train], data.X[validation], data.y[validation]))
+    return SimpleNamespace(history_=last.history_, summary_=last.summary_)
+
+
 def _fit_and_score(
-    model: Any, data: Dataset, train: np.ndarray, validation: np.ndarray, test: np.ndarray, keep: bool
+    model: Any, data: Dataset, train: np.ndarray, validation: np.ndarray, test: np.ndarray, is_kept: bool
 ) -> tuple:
     start = time.perf_counter()
     model = fit(model, data.X[train], data.y[train], data.X[validation], data.y[validation])
@@ -136,7 +153,7 @@ def _fit_and_score(
     if not len(test):
         rows = np.union1d(train, validation)
         fit_again(model, data.X[rows], data.y[rows])
-    return tested, validated, seconds, history, summary, model if keep else None, class_weights(model)
+    return tested, validated, seconds, history, summary, model if is_kept else None, class_weights(model)
 
 
 def _probabilities(model: Any, data: Dataset, rows: np.ndarray) -> np.ndarray:

@@ -1,60 +1,85 @@
 """What the estimators share: labels, seeds and validation rows."""
 
 import inspect
+from collections.abc import Callable
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import _safe_indexing, check_consistent_length, check_random_state
+from sklearn.utils import Tags, assert_all_finite, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import column_or_1d, validate_data
 
+from evosent.data.splits import shuffled_classes
 from evosent.errors import InputError
+from evosent.settings import Estimator
+from evosent.text.cleansing import as_texts
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
-    """A classifier that chooses on validation rows: `X_val, y_val` if `fit` gets them, or else some of its own."""
+class Classifier(ClassifierMixin, Estimator):
+    """A classifier that chooses on validation rows: `X_val, y_val` if `fit` gets them, or else some of its own.
 
-    random_state: Any
+    It takes dense or sparse arrays, unless a subclass has its own `_checked`.
+    """
+
+    _: KW_ONLY
+    random_state: Any = None
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self.predict_proba(X) * class_weights(self)
         return self.classes_[scores.argmax(axis=1)]
+
+    def _checked(self, X: Any, *, training: bool = False) -> Any:
+        return validate_data(self, X, reset=training, accept_sparse="csr", accept_large_sparse=False, dtype=float)
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _learn_classes(self, y: Any) -> np.ndarray:
         """Set `classes_`, and return `y` as positions in it."""
-        y = column_or_1d(y, warn=True)
+        assert_all_finite(y := column_or_1d(y, warn=True), input_name="y")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("The training rows hold only one class, and a classifier needs at least two.")
         return codes
 
-    def _training_and_validation(self, X: Any, y: Any, X_val: Any, y_val: Any, fraction: float, seed: int) -> tuple:
+    def _split(self, X: Any, y: Any, X_val: Any, y_val: Any, fraction: float, seed: int) -> tuple:
         """`(X, codes, X_val, val_codes)`. Without `X_val`, a `fraction` of each class is held out (None if it is 0)."""
         if (X_val is None) != (y_val is None):
             raise InputError("Pass both X_val and y_val, or neither.")
-        check_consistent_length(X, y)
-        codes = self._learn_classes(y)
+        X, codes = self._checked(X, training=True), self._learn_classes(y)
+        check_consistent_length(X, codes)
         if X_val is not None:
             check_consistent_length(X_val, y_val)
-            if not np.isin(y_val, self.classes_).all():
-                raise InputError("y_val holds a label that y lacks.")
-            return X, codes, X_val, np.searchsorted(self.classes_, y_val)
+            if not len(y_val) or not np.isin(y_val, self.classes_).all():
+                raise InputError("y_val is empty, or holds a label that y lacks.")
+            return X, codes, self._checked(X_val), np.searchsorted(self.classes_, y_val)
         if not fraction:
             return X, codes, None, None
-        rng, held = np.random.default_rng(seed), np.zeros(len(codes), dtype=bool)
-        for code in range(len(self.classes_)):
-            rows = rng.permutation(np.flatnonzero(codes == code))
-            held[rows[: min(len(rows) - 1, int(np.ceil(fraction * len(rows))))]] = True
-        if not held.any():
+        held = _from_each_class(codes, np.random.default_rng(seed), lambda n: min(n - 1, int(np.ceil(fraction * n))))
+        if not len(held):
             raise InputError("There are too few rows to hold some out for validation.")
-        return _safe_indexing(X, ~held), codes[~held], _safe_indexing(X, held), codes[held]
+        rest = np.delete(np.arange(len(codes)), held)
+        return X[rest], codes[rest], X[held], codes[held]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class TextClassifier(Classifier):
+    def _checked(self, X: Any, *, training: bool = False) -> Any:
+        return as_texts(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array, tags.input_tags.sparse = True, False, False
+        return tags
 
 
 def seeded(model: BaseEstimator, seed: int) -> Any:
@@ -106,5 +131,8 @@ def sample_rows(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.nd
     """About `size` row numbers in order, with each class in proportion and none left out."""
     if len(codes) <= size:
         return np.arange(len(codes))
-    classes = [rng.permutation(np.flatnonzero(codes == code)) for code in np.unique(codes)]
-    return np.sort(np.concatenate([rows[: max(1, len(rows) * size // len(codes))] for rows in classes]))
+    return _from_each_class(codes, rng, lambda n: max(1, n * size // len(codes)))
+
+
+def _from_each_class(codes: np.ndarray, rng: np.random.Generator, count: Callable[[int], int]) -> np.ndarray:
+    return np.sort(np.concatenate([rows[: count(len(rows))] for rows in shuffled_classes(codes, rng)]))

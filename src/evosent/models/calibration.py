@@ -8,10 +8,6 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.metrics import f1_score
-from sklearn.utils.validation import check_is_fitted
-
-from evosent.models.base import Classifier, fit, fit_again, seeded
-from evosent.tasks import run_tasks
 
 BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0)
 LEAST_WEIGHT = 0.05  # above 0, so that the rows keep their order however poor the model seems
@@ -95,36 +91,3 @@ def _evidence(probabilities: np.ndarray) -> list[np.ndarray]:
 def as_margins(probabilities: Sequence[np.ndarray]) -> np.ndarray:
     """Logarithms, with a floor, so that one model's certainty cannot outvote all the others."""
     return np.log(np.clip(probabilities, 1e-4, None))
-
-
-class Stack(Classifier):
-    """`members`, fitted afresh and joined by a `calibration` that `Results.stack` found on validation rows."""
-
-    spreads_candidates = True
-
-    def __init__(
-        self, members: Sequence[Any], calibration: Calibration, threads: int = 1, random_state: Any = None
-    ) -> None:
-        self.members = members
-        self.calibration = calibration
-        self.threads = threads
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
-        rows = self._training_and_validation(X, y, X_val, y_val, fraction=0, seed=0)
-        tasks = [(seeded(member, self._seed()), *rows) for member in self.members]
-        self.members_ = run_tasks(fit, tasks, label="members", threads=self.threads)
-        return self
-
-    def fit_again(self, X: Any, y: Any) -> Self:
-        for member in self.members_:
-            fit_again(member, X, self._learn_classes(y))
-        return self
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "members_")
-        return self.calibration.probabilities(as_margins([member.predict_proba(X) for member in self.members_]))
-
-    @property
-    def class_weights_(self) -> np.ndarray:
-        return self.calibration.class_weights

@@ -1,56 +1,70 @@
 """A table as a notebook shows it, and as a spreadsheet or a thesis takes it."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from evosent.report.names import model_name
+
 VERDICT_COLOURS = {
     "supported": "#c7e9dc",
-    "contradicted": "#f6c0a0",
-    "did not transfer": "#fde3b8",
+    "smaller than claimed": "#fbf0b8",
+    "not found": "#fde3b8",
+    "reversed": "#f6c0a0",
     "inconclusive": "#e4e8ee",
     "not tested": "#f4f4f4",
 }
+_MODEL_COLUMNS = ("model", "ahead of", "chosen", "search")
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
+_LATEX = {sign: rf"\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "−": "$-$",
+    "×": r"$\times$",
+    "\n": " ",
+    **{sign: f"${sign}$" for sign in "<>|"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},  # after a row's end, LaTeX would take these for its options
+}
 
 
 @dataclass(frozen=True)
 class Table:
-    """Every cell shows as text, in its own direction. A cell that is a key of `links` leads to that address."""
+    """Every cell shows as text, in its own direction, and a model under its readable name.
+
+    A row with one of `links` leads there from its first cell, and one with one of `anchors` can be linked to. The
+    frame's `attrs["scores"]` names the columns in which the highest of each dataset and metric is the best.
+    """
 
     frame: pd.DataFrame
     caption: str = ""
-    links: Mapping[str, str] = field(default_factory=dict)
+    links: Sequence[str] = ()
+    anchors: Sequence[str] = ()
 
     def flat(self) -> pd.DataFrame:
-        """One header row, with a named index as ordinary columns."""
+        """With a named index as ordinary columns."""
         frame = self.frame.reset_index(drop=not any(self.frame.index.names))
-        names = [", ".join(filter(None, map(str, name))) if isinstance(name, tuple) else name for name in frame.columns]
-        return frame.set_axis(names, axis=1)
+        return frame.assign(**{name: frame[name].map(model_name) for name in _MODEL_COLUMNS if name in frame})
 
     def __repr__(self) -> str:
         return f"{self.caption}\n{self.flat().map(_text).to_string(index=False)}"
 
     def _repr_html_(self) -> str:
-        frame = self.flat()
+        frame, rows = self.flat(), []
+        for number, row in enumerate(frame.map(_text).itertuples(index=False)):
+            links = [self.links[number] if self.links else "", *[""] * len(row)]
+            anchor = f' id="{escape(self.anchors[number])}"' if self.anchors else ""
+            rows.append(f"<tr{anchor}>{''.join(map(_cell, frame.columns, row, links))}</tr>")
         head = "".join(f'<th dir="auto" style="text-align:start">{escape(str(name))}</th>' for name in frame.columns)
-        body = "".join(f"<tr>{''.join(map(self._cell, row))}</tr>" for row in frame.itertuples(index=False))
         caption = f'<p class="caption">{escape(self.caption)}</p>' if self.caption else ""
-        table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+        table = f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
         return f'<div class="mathjax_ignore">{caption}{table}</div>'
-
-    def _cell(self, value: Any) -> str:
-        text = _text(value)
-        style = "text-align:start" + (";white-space:nowrap" if len(text) < 26 else "")
-        if text in VERDICT_COLOURS:
-            style += f";background:{VERDICT_COLOURS[text]};color:#111"
-        content = f'<a href="{escape(self.links[text])}">{escape(text)}</a>' if text in self.links else escape(text)
-        return f'<td dir="auto" style="{style}">{content}</td>'
 
     def markdown(self) -> str:
         def line(cells: Any) -> str:
@@ -59,16 +73,55 @@ class Table:
         frame = self.flat()
         return "\n".join(map(line, [frame.columns, ["---"] * frame.shape[1], *frame.itertuples(index=False)]))
 
+    def latex(self, label: str) -> str:
+        """It needs the packages booktabs and adjustbox."""
+        frame = self.flat().map(_text)
+        cells = frame.map(_latex)
+        groups = [frame[name] for name in ("dataset", "metric") if name in frame] or [0] * len(frame)
+        for name in self.frame.attrs.get("scores", ()):
+            scores = pd.to_numeric(frame[name].str.partition(" ")[0])
+            is_best = scores == scores.groupby(groups).transform("max")
+            cells[name] = cells[name].mask(is_best, r"\textbf{" + cells[name] + "}")
+        head = [_latex(name[:1].upper() + name[1:]) for name in frame.columns.astype(str).str.replace("_", " ")]
+        widths = ["p{16em}" if frame[name].str.len().max() > 45 else "l" for name in frame]
+        lines = [
+            r"\begin{table}\centering",
+            rf"\caption{{{_latex(self.caption)}}}\label{{tab:{label}}}",
+            rf"\adjustbox{{max width=\textwidth}}{{\begin{{tabular}}{{{''.join(widths)}}}\toprule",
+            " & ".join(head) + r" \\\midrule",
+            *(" & ".join(row) + r" \\" for row in cells.itertuples(index=False)),
+            r"\bottomrule\end{tabular}}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
+
     def export(self, folder: Path, name: str) -> None:
         write_csv(self.flat(), folder / f"{name}.csv")
-        latex = self.flat().map(_text).to_latex(index=False, escape=True)
-        (folder / f"{name}.tex").write_text(latex.replace("−", "$-$"), encoding="utf-8")
+        (folder / f"{name}.tex").write_text(self.latex(name), encoding="utf-8")
+
+
+def _cell(column: Any, text: str, link: str) -> str:
+    colour = f";background:{VERDICT_COLOURS[text]};color:#111" if text in VERDICT_COLOURS else ""
+    content = f'<a href="{escape(link)}">{escape(text)}</a>' if link else escape(text)
+    return f'<td dir="auto" data-column="{escape(str(column))}" style="text-align:start{colour}">{content}</td>'
 
 
 def _text(value: Any) -> str:
     if isinstance(value, float):
-        return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    return "" if value is None else str(value)
+        return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.3g}"
+    return "" if value is None or value is pd.NA else str(value)
+
+
+def _latex(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX))
+
+
+def folded(summary: str, html: str) -> str:
+    return f'<details class="more"><summary>{escape(summary)}</summary>{html}</details>'
+
+
+def png_html(png: bytes, description: str, width: int = 912) -> str:
+    return f'<img alt="{escape(description)}" width="{width}" src="data:image/png;base64,{b64encode(png).decode()}">'
 
 
 def spreadsheet_csv(frame: pd.DataFrame, header: bool = True, separator: str = ",") -> str:
@@ -77,8 +130,14 @@ def spreadsheet_csv(frame: pd.DataFrame, header: bool = True, separator: str = "
     def defused(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    safe = frame.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(defused))
-    return safe.rename(columns=defused).to_csv(index=False, header=header, sep=separator, lineterminator="\r\n")
+    def safe(column: pd.Series) -> pd.Series:
+        # `map` would turn long whole numbers beside an empty cell into floats.
+        is_numeric = pd.api.types.is_numeric_dtype(column)
+        return column if is_numeric else pd.Series(list(map(defused, column.tolist())), column.index, object)
+
+    columns = pd.concat([safe(column) for _, column in frame.items()], axis=1) if frame.shape[1] else frame
+    names = list(map(defused, frame.columns)) if header else False
+    return columns.to_csv(index=False, header=names, sep=separator, lineterminator="\r\n")
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:

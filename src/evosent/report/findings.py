@@ -1,83 +1,162 @@
-"""What a run found, in words and verdicts computed from its results."""
+"""What a run found, in words that follow from its verdicts and scores."""
 
-from collections import Counter
+import re
+from collections.abc import Sequence
 from html import escape
 
+import numpy as np
 import pandas as pd
 
-from evosent.evaluation.claims import VERDICTS, Claims
-from evosent.evaluation.results import Results
-from evosent.report.display import Table
-from evosent.report.tables import p_value, percent
+from evosent.data import Dataset
+from evosent.evaluation import Results
+from evosent.evaluation.claims import VERDICTS
+from evosent.report.display import Table, folded
+from evosent.report.names import model_name
+from evosent.report.tables import OURS, copies_table, percent, shown
+
+UNBALANCED = 1.5  # the largest class over the smallest, from which accuracy flatters
+_HELD, _FAILED, _OPEN = {"supported", "smaller than claimed"}, {"not found", "reversed"}, {"inconclusive", "not tested"}
 
 
-def headlines(results: Results, claims: Claims, model: str) -> list[str]:
-    """For each dataset under `strict`: the featured model beside the controls and the run's highest mean."""
+def primary(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """The rows that the answer rests on: strict ones, where a claim has them. A run saved in format 1 has none."""
+    rows = verdicts[verdicts["primary"].astype(bool)] if "primary" in verdicts else verdicts[:0]
+    has_strict = (rows["protocol"] == "strict").groupby(rows["claim"]).transform("any").astype(bool)
+    return rows[(rows["protocol"] == "strict") | ~has_strict]
+
+
+def answer(verdicts: pd.DataFrame) -> str:
+    """To the title's question, which the first primary claim asks, and then on all of them."""
+    rows = primary(verdicts)
+    if rows.empty:
+        return ""
+    falls_short = (rows["kind"] == "score") & (rows["verdict"] == "smaller than claimed")  # it has not held at all
+    found = [set(each) for _, each in rows["verdict"].mask(falls_short, "not found").groupby(rows["claim"], sort=False)]
+    replies = [
+        (_OPEN, "This run cannot tell"),
+        ({"supported"}, "Yes"),
+        (_HELD, "Yes, but by less than claimed"),
+        (_FAILED, "No"),
+        (_FAILED | _OPEN, "There is no sign of it"),
+    ]
+    reply = next((reply for allowed, reply in replies if found[0] <= allowed), "Only on some of the data")
+    counts = {
+        "held": sum(each == {"supported"} for each in found),
+        "held in part": sum(bool(each & _HELD) and each != {"supported"} for each in found),
+        "did not hold": sum(bool(each & _FAILED) and not each & _HELD for each in found),
+        "could not be settled": sum(each <= _OPEN for each in found),
+    }
+    tally = in_words([f"{count} {words}" for words, count in counts.items() if count])
+    return f"{reply}. Of the {len(found)} main claims, {tally} ({rows['footing'].iloc[0]})."
+
+
+def claim_lines(verdicts: pd.DataFrame) -> list[str]:
     lines = []
-    for data in results.datasets:
-        key, strict = (data.name, "strict"), results.only(dataset=data.name, protocol="strict")
-        if model not in strict.models:
+    for claim, rows in primary(verdicts).groupby("claim", sort=False):
+        first = rows.iloc[0]
+        if len(rows) > 1:
+            places = [
+                f"{name} on {in_words(each.tolist())}" for name, each in rows.groupby("verdict", sort=False)["dataset"]
+            ]
+            lines.append(f"{claim}: {'; '.join(places)}.")
             continue
-        scores = {name: strict.score(name)[key] for name in strict.models}
-        ours, splits = scores[model], strict.metrics()["model"].value_counts()
-        controls = ", ".join(
-            f"{name} {percent(scores[name].value)}" for name in ("linear", "majority") if name in scores
+        figures = {
+            "Ours is": percent(first["ours"], first["low"], first["high"]),
+            "The paper's is": percent(first["paper"]),
+        }
+        sentences = [f"{whose} {figure}." for whose, figure in figures.items() if figure]
+        lines.append(
+            " ".join(
+                [
+                    f"{claim}: {first['verdict']}.",
+                    *sentences,
+                    first["reason"] if first["verdict"] == "not tested" else "",
+                ]
+            ).strip()
         )
-        line = (
-            f"{data.name} ({claims.footing(data.name)}): {model} has a strict accuracy of "
-            f"{percent(ours.value, max(ours.low, 0), min(ours.high, 1))} over {splits[model]} "
-            f"split{'s' * int(splits[model] > 1)}. Controls: {controls}."
-        )
-        if chosen := Counter(trial.summary["chosen"] for trial in strict.only(model) if "chosen" in trial.summary):
-            line += f" Validation rows chose {', '.join(f'{name} on {count}' for name, count in chosen.items())}."
-        top = max((name for name in scores if splits[name] >= splits[model]), key=lambda name: scores[name].value)
-        is_news = percent(scores[top].value) != percent(ours.value) and top != "linear"
-        lines.append(line + f" Highest mean: {top}, {percent(scores[top].value)}." * is_news)
     return lines
 
 
-def verdict_counts(verdicts: pd.DataFrame) -> list[str]:
-    lines = []
-    for protocol, question in (
-        ("paper", "Does it reproduce, by the paper's protocol?"),
-        ("strict", "Does it hold, by the strict one?"),
-    ):
-        counts = verdicts.loc[verdicts["protocol"] == protocol, "verdict"].value_counts()
-        if len(counts):
-            lines.append(
-                f"{question} " + ", ".join(f"{counts[name]} {name}" for name in VERDICTS if name in counts) + "."
-            )
-    return lines
+def headline_metric(data: Dataset) -> str:
+    sizes = np.bincount(data.y)
+    return "macro_f1" if sizes.max() >= UNBALANCED * sizes.min() else "accuracy"
 
 
-def verdict_table(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """A row for each claim and dataset, with both protocols side by side."""
+def advice(results: Results, data: Dataset, featured: str) -> str:
+    """The featured model's strict score, beside that of the model with the highest mean and the majority class's."""
+    strict, metric = results.only(dataset=data.name, protocol="strict"), headline_metric(data)
+    if featured not in strict.models:
+        return ""
+    scores = strict.metrics().groupby("model", sort=False)[metric].agg(["mean", "size"])
+    ours, splits = strict.score(featured, metric)[data.name, "strict"], scores.at[featured, "size"]
+    measure = "an accuracy" if metric == "accuracy" else "a macro-F1"
+    line = f"On {data.name}, {within_a_sentence(featured)} has {measure} of {shown(ours)}"
+    if "majority" in scores.index:
+        line += f", where always giving the commonest class has {percent(scores.at['majority', 'mean'])}"
+    top = scores[scores["size"] >= splits]["mean"].idxmax()
+    if percent(scores.at[top, "mean"]) == percent(ours.value) or featured == "best":
+        return f"{line}."
+    lead = strict.gap(top, featured, metric)[data.name, "strict"]
+    verb = (
+        f"Use {within_a_sentence(top)} instead: it has"
+        if lead.low > 0
+        else f"No model is clearly better, though {within_a_sentence(top)} has"
+    )
+    return f"{line}. {verb} {percent(scores.at[top, 'mean'])}."
+
+
+def copy_lines(results: Results, datasets: Sequence[Dataset], featured: str) -> list[str]:
+    """For a user's own split, whose test rows the strict protocol thins out."""
+    given = [data.name for data in datasets if data.parts is not None]
+    table = copies_table(Results(trial for trial in results if trial.split.data.name in given), featured)
+    return [
+        f"In the split of {name}, {copied:,.0f} of {rows:,.0f} test rows have a copy in training. They are worth "
+        f"{percent(worth) or 'all the'} points of accuracy, and the strict scores leave them out."
+        for name, rows, copied, worth in table.itertuples()
+    ]
+
+
+def anchor(claim: str, dataset: str) -> str:
+    return re.sub(r"\W+", "-", f"claim {claim} {dataset}").lower()
+
+
+def verdict_table(verdicts: pd.DataFrame, caption: str = "", report: str | None = None) -> Table:
+    """A row for each claim and dataset, with both protocols side by side. It links to that row of any `report`."""
     rows: dict[tuple[str, str], dict[str, str]] = {}
-    for row in verdicts.itertuples():
-        blank = dict.fromkeys(["ours, paper", "reproduces?", "ours, strict", "holds?"], "")
-        line = rows.setdefault(
-            (row.claim, row.dataset),
-            {"claim": row.claim, "dataset": row.dataset, "published": percent(row.paper)} | blank,
-        )
-        line[f"ours, {row.protocol}"] = percent(row.ours, row.low, row.high)
-        line["reproduces?" if row.protocol == "paper" else "holds?"] = row.verdict
-    return pd.DataFrame(rows.values())
+    for row in verdicts.sort_values("protocol", kind="stable").itertuples():
+        line = rows.setdefault((row.claim, row.dataset), {"claim": row.claim, "dataset": row.dataset})
+        line |= {"published": percent(row.paper), OURS[row.protocol]: percent(row.ours, row.low, row.high)}
+        line["verdict" if row.protocol == "strict" else "its verdict"] = row.verdict
+        is_plain = row.verdict != "not tested" and getattr(row, "kind", "lead") == "lead"
+        line["footing"] = ". ".join(filter(None, [getattr(row, "footing", ""), "" if is_plain else row.reason]))
+    keys = list(dict.fromkeys(zip(verdicts["claim"], verdicts["dataset"], strict=True)))
+    columns = ["claim", "dataset", "published", OURS["strict"], "verdict", OURS["paper"], "its verdict", "footing"]
+    table = pd.DataFrame([rows[key] for key in keys], columns=columns).fillna("")
+    table, anchors = table.loc[:, (table != "").any()], [anchor(*key) for key in keys]
+    if report is None:
+        return Table(table, caption, anchors=anchors)
+    return Table(
+        table, caption, links=[f"{report}#{each if 'primary' in verdicts else 'Verdicts'}" for each in anchors]
+    )
 
 
-def reasons_table(verdicts: pd.DataFrame) -> pd.DataFrame:
-    shown = verdicts.assign(**{"adjusted p": verdicts["p_adjusted"].map(p_value)})
-    return shown[["claim", "source", "dataset", "protocol", "adjusted p", "verdict", "reason"]]
+def verdict_key() -> str:
+    caption = (
+        "For a claim that one model is ahead of another. A published score is supported if our interval reaches it."
+    )
+    table = Table(pd.DataFrame(VERDICTS.items(), columns=["verdict", "meaning"]), caption)
+    return folded("What the verdicts mean", table._repr_html_())
 
 
-def bullets(lines: list[str]) -> str:
+def bullets(lines: Sequence[str]) -> str:
     return '<ul class="mathjax_ignore">' + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
 
 
-def findings_html(lines: list[str], verdicts: pd.DataFrame) -> str:
-    if (verdicts["verdict"] == "not tested").all():
-        return bullets(lines + verdicts["reason"].unique().tolist())
-    caption = (
-        "Scores in per cent and gaps in points, with 95% intervals. Verdicts also allow for the number of tests, and "
-        "for the sampling error of the paper's own figure, so they can differ from what an interval alone suggests."
-    )
-    return bullets(lines + verdict_counts(verdicts)) + Table(verdict_table(verdicts), caption)._repr_html_()
+def in_words(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def within_a_sentence(model: str) -> str:
+    name = model_name(model)
+    name = name[0].lower() + name[1:] if re.match("(?!Naive)[A-Z][a-z]", name) else name
+    return name if re.match("the |our |logistic|back|Naive", name) or name == model else f"the {name}"

@@ -1,19 +1,19 @@
 """The tables that every study shows. Scores are in per cent, with 95% intervals in brackets."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from evosent.data.dataset import Dataset
-from evosent.data.splits import TO, Split, distinct_rows
+from evosent.data import Dataset, Split, distinct_rows, has_copy_in_training
+from evosent.data.splits import TO
+from evosent.evaluation import Published, Results, Trial
 from evosent.evaluation.metrics import class_scores, confusion
-from evosent.evaluation.results import Results
-from evosent.evaluation.statistics import ALPHA, holm
-from evosent.evaluation.trials import Trial
+from evosent.evaluation.statistics import Estimate, mean_of
+from evosent.report.names import metric_name, model_name
 
-PaperScores = Mapping[str, float | Mapping[str, float]]
-"""A paper's score for each model: one figure, or one for each dataset's name."""
+OURS = {"strict": "ours, strict", "paper": "ours, paper's protocol"}
 
 
 def percent(value: float, low: float = np.nan, high: float = np.nan) -> str:
@@ -21,6 +21,10 @@ def percent(value: float, low: float = np.nan, high: float = np.nan) -> str:
         return ""
     interval = "" if np.isnan(low) else f" ({100 * low:z.1f} to {100 * high:z.1f})"
     return f"{100 * value:z.1f}{interval}".replace("-", "−")
+
+
+def shown(estimate: Estimate) -> str:
+    return percent(estimate.value, estimate.low, estimate.high)
 
 
 def data_table(datasets: Sequence[Dataset]) -> pd.DataFrame:
@@ -43,96 +47,73 @@ def examples_table(data: Dataset, per_class: int = 2) -> pd.DataFrame:
     return rows.assign(text=rows["text"].map(_shortened))
 
 
-def paper_score(paper: PaperScores | None, model: str, data: Dataset) -> float:
-    """NaN where the paper has no figure, and on a user's own data, where its figures mean nothing."""
-    figure = (paper or {}).get(model, np.nan) if data.origin != "user" else np.nan
-    return figure.get(data.name, np.nan) if isinstance(figure, Mapping) else figure
-
-
-def score_table(results: Results, metric: str = "accuracy", paper: PaperScores | None = None) -> pd.DataFrame:
-    """A row for each dataset and model: the paper's figure, and ours under each protocol."""
-    scores, rows = {model: results.score(model, metric) for model in results.models}, []
-    for data in results.datasets:
-        for model, estimates in scores.items():
-            ours = {
-                f"ours, {protocol}": percent(score.value, max(score.low, 0), min(score.high, 1))
-                for (name, protocol), score in sorted(estimates.items())
-                if name == data.name
-            }
-            if ours:
-                rows.append(
-                    {"dataset": data.name, "model": model, "published": percent(paper_score(paper, model, data))} | ours
-                )
-    table = pd.DataFrame(rows).fillna("")
-    table = table[sorted(table, key=lambda column: column.startswith("ours") and len(column))]
-    return table.loc[:, (table != "").any()]
-
-
-def metrics_table(
-    results: Results, metrics: Sequence[str], paper: Mapping[str, PaperScores] | None = None
+def score_table(
+    results: Results, *metrics: str, published: Published | None = None, averages: Mapping[str, Sequence[Dataset]] = {}
 ) -> pd.DataFrame:
-    """`score_table` for several metrics, one under another."""
-    tables = {metric: score_table(results, metric, (paper or {}).get(metric)) for metric in metrics}
-    table = pd.concat(tables, names=["metric", None]).reset_index("metric").fillna("")
-    return table.sort_values("dataset", kind="stable", key=lambda names: pd.Series(pd.factorize(names)[0])).set_index(
-        "dataset"
-    )
+    """A row for each dataset, metric and model: the paper's figure, and ours under each protocol.
 
-
-def ranking_table(results: Results) -> pd.DataFrame:
-    """Accuracy and macro-F1 side by side, with the number of splits behind them."""
-    table = results.metrics().groupby(["dataset", "model"], sort=False).size().rename("splits").to_frame()
-    for metric in ("macro_f1", "accuracy"):
-        scores = score_table(results, metric).set_index(["dataset", "model"])["ours, strict"]
-        table = scores.rename(metric.replace("_f1", "-F1")).to_frame().join(table)
+    `averages` adds rows for the mean over some datasets.
+    """
+    groups = {data.name: [data] for data in results.datasets} | {
+        name: each for name, each in averages.items() if each[1:]
+    }
+    scores = {
+        (metric, model): results.score(model, metric) for metric in metrics or ["accuracy"] for model in results.models
+    }
+    rows = []
+    for (name, group), ((metric, model), estimates) in product(groups.items(), scores.items()):
+        found = {column: [estimates.get((data.name, protocol)) for data in group] for protocol, column in OURS.items()}
+        if ours := {column: shown(mean_of(each)) for column, each in found.items() if all(each)}:  # type: ignore[arg-type]
+            figure = sum((published or Published()).figure(model, metric, data) for data in group) / len(group)
+            row = {"dataset": name, "metric": metric_name(metric) if metrics[1:] else "", "model": model}
+            rows.append(row | {"published": percent(figure)} | ours)
+    table = pd.DataFrame(rows, columns=["dataset", "metric", "model", "published", *OURS.values()]).fillna("")
+    table = table.loc[:, (table != "").any()]
+    table.attrs["scores"] = [column for column in OURS.values() if column in table]
     return table
 
 
-def gap_table(results: Results, pairs: Sequence[tuple[str, str]], metric: str = "accuracy") -> pd.DataFrame:
-    """Paired gaps in points, with p-values adjusted within this table."""
-    gaps = [(pair, key, gap) for pair in pairs for key, gap in results.gap(*pair, metric).items()]
+def gap_table(results: Results, pairs: Iterable[tuple[str, str]], metric: str = "accuracy") -> pd.DataFrame:
+    """Paired gaps in points."""
     return pd.DataFrame(
-        {
-            "dataset": dataset,
-            "protocol": protocol,
-            "model": model,
-            "ahead of": rival,
-            "by": percent(gap.value, gap.low, gap.high),
-            "adjusted p": p_value(p),
-            "could detect": percent(gap.detectable(ALPHA / len(gaps))),
-        }
-        for ((model, rival), (dataset, protocol), gap), p in zip(gaps, holm([gap.p for *_, gap in gaps]), strict=True)
+        {"dataset": dataset, "protocol": protocol, "model": model, "ahead of": rival, "by": shown(gap)}
+        | {"which means": gap_in_words(gap)}
+        for model, rival in pairs
+        for (dataset, protocol), gap in results.gap(model, rival, metric).items()
     )
 
 
-def transfer_table(metrics: pd.DataFrame) -> pd.DataFrame:
-    """Accuracy by source and target. Scores within a dataset fill the diagonal."""
-    ends = metrics["dataset"].str.split(TO)
-    named = metrics.assign(model=metrics["model"].str.removesuffix("-across"), source=ends.str[0], target=ends.str[-1])
-    named = named[named["target"].isin(named["target"][named["source"] != named["target"]])]
-    return named.pivot_table("accuracy", ["model", "source"], "target").map(percent)
+def gap_in_words(gap: Estimate) -> str:
+    words = "ahead" if gap.low > 0 else "behind" if gap.high < 0 else "no clear difference"
+    return f"{words}, with this one seed" if gap.is_one_fit else words
 
 
-def p_value(p: float) -> str:
-    return "" if np.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+def transfer_table(results: Results, model: str, rival: str) -> pd.DataFrame:
+    """From each source to each target: both models' accuracy, and the first's lead."""
+    ours, theirs = results.score(model), results.score(rival)
+    return pd.DataFrame(
+        dict(zip(["trained on", "tested on"], key[0].split(TO, 1), strict=True))
+        | {model_name(model): percent(ours[key].value), model_name(rival): percent(theirs[key].value)}
+        | {"lead of the first": shown(gap), "which means": gap_in_words(gap)}
+        for key, gap in results.gap(model, rival).items()
+    )
 
 
-def learning_table(results: Results) -> pd.DataFrame:
-    """Whether each model is, on average, five points or more above always answering with the commonest class."""
-    rows = [
-        {"model": model, "dataset": dataset, "learns": "yes" if gap.value >= 0.05 else "no"}
-        for model in results.models
-        for (dataset, protocol), gap in results.gap(model, "majority").items()
-        if protocol == "strict" and model != "majority"
-    ]
-    return pd.DataFrame(rows).pivot_table("learns", "model", "dataset", aggfunc="first", fill_value="", sort=False)
+def copies_table(results: Results, model: str) -> pd.DataFrame:
+    """What the test rows that have a copy in training are worth to a model, under the paper's protocol."""
+    rows = []
+    for trial in results.only(model, protocol="paper"):
+        copied, right = has_copy_in_training(trial.split), trial.predicted == trial.truth
+        worth = right.mean() - right[~copied].mean() if not copied.all() else np.nan
+        rows.append((trial.split.data.name, len(right), copied.sum(), worth))
+    table = pd.DataFrame(rows, columns=["dataset", "test rows", "with a copy in training", "worth"])
+    return table.groupby("dataset", sort=False).mean()
 
 
-def class_table(trial: Trial) -> pd.DataFrame:
-    classes = trial.split.data.classes
-    counts = confusion(trial.truth, trial.predicted, len(classes))
+def class_table(truth: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
+    counts = confusion(truth, predicted, len(classes))
     scores = pd.DataFrame(class_scores(counts), pd.Index(classes, name="class")).map(percent)
-    return scores.assign(**{"test rows": counts.sum(axis=1)})
+    return scores.rename(columns=metric_name).assign(rows=counts.sum(axis=1))
 
 
 def parts_table(trials: Sequence[Trial], parts: Callable[[Split], Mapping[str, np.ndarray]]) -> pd.DataFrame:
@@ -142,7 +123,7 @@ def parts_table(trials: Sequence[Trial], parts: Callable[[Split], Mapping[str, n
         data, named = trial.split.data, parts(trial.split)
         used, right = np.unique(np.concatenate(list(named.values()))), np.zeros(len(data), dtype=bool)
         right[used] = trial.estimator.predict(data.X[used]) == data.y[used]
-        columns[f"{trial.model}, {trial.split.protocol}"] = {
+        columns[model_name(trial.model)] = {
             name: f"{percent(right[rows].mean())} of {len(rows):,}" if len(rows) else "none"
             for name, rows in named.items()
         }

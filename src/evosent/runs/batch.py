@@ -9,16 +9,20 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+import nbformat
 import papermill
 from filelock import FileLock
 from nbclient.exceptions import DeadKernelError
 
 from evosent.errors import InputError
-from evosent.report.html import render
-from evosent.runs.folder import locked, scratch, write_record
+from evosent.report.html import RUN_FILES, render, with_links
+from evosent.runs.folder import locked, read_record, scratch, working_folder, write_record
 from evosent.runs.kernel import execute
-from evosent.runs.plan import Job, project_folder
+from evosent.runs.notebook import project_folder
+from evosent.runs.overview import FinishedRun, finished_runs, newest
+from evosent.runs.plan import Job
 from evosent.runs.written import LEDGER, REPORT_FILES, is_own, move_in, read_ledger, require_own
 
 
@@ -44,7 +48,25 @@ def write_index(out: Path) -> None:
         executed = Path(temporary) / "overview.ipynb"
         execute(project_folder() / "notebooks" / "00_overview.ipynb", executed, {"runs_dir": str(out.absolute())})
         require_own(out, ["index.html"], "choose another --out")
-        render(executed, out / "index.html")
+        render(nbformat.read(executed, 4).cells, out / "index.html")
+        for run in finished_runs(out):
+            if is_own(run.folder, "report.html"):
+                _link_report(run.folder, out)
+
+
+def _link_report(folder: Path, out: Path) -> None:
+    """Lead from a report to the index and to the newest of the others."""
+    others = {run.short_title: run.link for run in newest(finished_runs(out, folder)) if run.folder != folder}
+    index = quote(Path(os.path.relpath(out.resolve() / "index.html", folder)).as_posix())
+    html = (folder / "report.html").read_text(encoding="utf-8")
+    if (linked := with_links(html, {"All the answers": index} | others)) == html:
+        return
+    if not read_ledger(folder):  # a published report
+        (folder / "report.html").write_text(linked, encoding="utf-8")
+        return
+    with scratch(folder) as staging, locked(folder):
+        (staging / "report.html").write_text(linked, encoding="utf-8")
+        move_in(staging, folder, sparing=read_ledger(folder))
 
 
 def _run(job: Job, out: Path) -> tuple[Path, str]:
@@ -66,15 +88,13 @@ def _run(job: Job, out: Path) -> tuple[Path, str]:
             with suppress(InputError):  # the report of an earlier failure, which someone has edited
                 _write_report(executed, failed, failure)
             write_record(failed / "failure.json", {"run": job.label, "error": failure})
-    if folder.resolve().parent != out.resolve():  # output_dir put it elsewhere, and the index must still find it
-        write_record(out / f"elsewhere-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}.json", {"folder": str(folder)})
     return folder, failure
 
 
 def _execute_and_report(job: Job, executed: Path, out: Path) -> Path:
     if output_dir := job.parameters().get("output_dir"):
         require_own(Path(output_dir).expanduser(), REPORT_FILES, "choose another output_dir")
-    folder = out / _saved_folder(execute(job.notebook, executed, job.values))
+    folder = working_folder() / _saved_folder(execute(job.notebook, executed, job.values))
     _write_report(executed, folder)
     return folder
 
@@ -82,7 +102,14 @@ def _execute_and_report(job: Job, executed: Path, out: Path) -> Path:
 def _write_report(executed: Path, folder: Path, failure: str = "") -> None:
     with scratch(folder) as staging, locked(folder):
         if executed.exists():
-            render(executed, staging / "report.html", failure)
+            subject = "" if failure else FinishedRun(folder, "", read_record(folder / "run.json")).subject
+            render(
+                nbformat.read(executed, 4).cells,
+                staging / "report.html",
+                failure,
+                () if failure else RUN_FILES,
+                subject,
+            )
             shutil.copyfile(executed, staging / "notebook.ipynb")
         move_in(staging, folder, sparing=read_ledger(folder))
 

@@ -41,7 +41,9 @@ def _say(message: str) -> None:
 def _plain_errors() -> Iterator[None]:
     try:
         yield
-    except (InputError, OSError) as error:
+    except BrokenPipeError:  # as when `head` has read enough, which typer ends quietly
+        raise
+    except (InputError, OSError, MemoryError) as error:
         _say(f"Error: {error}")
         raise typer.Exit(2) from None
     except KeyboardInterrupt:
@@ -112,9 +114,16 @@ def run(
         raise typer.Exit(1 if run_batch(planned, out or runs_folder(), _say) else 0)
 
 
+RunFolder = Annotated[Path, typer.Argument(help="A finished run: its folder, or its name under outputs/runs.")]
+TextColumn = Annotated[str, typer.Option(help="The column to classify, where several could be meant.")]
+Sheet = Annotated[str, typer.Option(help="The sheet of a workbook that has several.")]
+Encoding = Annotated[str, typer.Option(help="The input's encoding, such as cp1256.")]
+Trust = Annotated[list[str] | None, typer.Option(metavar="MODULE.CLASS", help="Load and run this code of your own.")]
+
+
 @app.command()
 def predict(
-    run_folder: Annotated[Path, typer.Argument(help="A finished run.")],
+    run_folder: RunFolder,
     source: Annotated[
         str,
         typer.Argument(
@@ -124,15 +133,44 @@ def predict(
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="A .csv, .tsv or .xlsx file.", show_default="standard output")
     ] = None,
-    text_column: Annotated[str, typer.Option(help="The column to classify, where several could be meant.")] = "",
-    sheet: Annotated[str, typer.Option(help="The sheet of a workbook that has several.")] = "",
-    encoding: Annotated[str, typer.Option(help="The input's encoding, such as cp1256.")] = "",
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the words that decided each text, or draw on copies of photos.")
+    ] = False,
+    cropped: Annotated[bool, typer.Option("--cropped", help="Take each photo to be one face.")] = False,
+    text_column: TextColumn = "",
+    sheet: Sheet = "",
+    encoding: Encoding = "",
+    trust: Trust = None,
 ) -> None:
-    """Classify texts or photos with a run's saved model, adding `predicted` and `confidence` to each row."""
-    from evosent.runs.predict import write_predictions
+    """Classify texts or photos with a run's saved model, adding `predicted`, `confidence` and `note` to each row."""
+    from evosent.runs.predictions_file import write_predictions
 
+    options = {"text_column": text_column, "sheet": sheet, "encoding": encoding, "explain": explain, "cropped": cropped}
     with _plain_errors():
-        write_predictions(run_folder, source, output, text_column=text_column, sheet=sheet, encoding=encoding)
+        write_predictions(run_folder, source, output, overwrite=overwrite, trust=trust or (), **options)
+
+
+@app.command()
+def evaluate(
+    run_folder: RunFolder,
+    source: Annotated[
+        str, typer.Argument(metavar="FILE", help="Labelled rows: a table, a folder or a dataset's name.")
+    ],
+    text_column: TextColumn = "",
+    label_column: Annotated[str, typer.Option(help="The column of labels, where several could be meant.")] = "",
+    labels: Annotated[str, typer.Option(help='Such as "1..4=negative,7..10=positive".', show_default="the run's")] = "",
+    split_column: Annotated[str, typer.Option(help="Score only the rows that this column marks as test.")] = "",
+    sheet: Sheet = "",
+    encoding: Encoding = "",
+    trust: Trust = None,
+) -> None:
+    """Score a run's saved model on labelled rows."""
+    from evosent.runs.evaluate import evaluate
+
+    options = {"text_column": text_column, "label_column": label_column, "split_column": split_column, "labels": labels}
+    with _plain_errors():
+        typer.echo(evaluate(run_folder, source, trust=trust or (), sheet=sheet, encoding=encoding, **options))
 
 
 @app.command()
@@ -161,7 +199,7 @@ def data(
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Copy the notebooks and parameter files into DIR, to edit and run there."""
-    from evosent.runs.plan import shipped_project
+    from evosent.runs.notebook import shipped_project
 
     with _plain_errors():
         for part in ("notebooks", "params"):
@@ -169,7 +207,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
                 raise InputError(f"{folder / part} already exists. Choose another folder.")
         for part in ("notebooks", "params"):
             shutil.copytree(shipped_project() / part, folder / part, ignore=shutil.ignore_patterns(".*"))
-    _say(f"Copied. In {folder}, run 'jupyter lab notebooks' or 'evosent run'.")
+    _say(f"Copied. In {folder}, run 'jupyter lab' or 'evosent run'.")
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Where a run goes, and how it gets there without harming what is already there."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -11,17 +12,38 @@ from typing import Any
 
 from filelock import FileLock
 
-from evosent.errors import InputError
+from evosent.errors import InputError, suggest
 from evosent.runs.written import REPORT_FILES, move_in, read_ledger, require_own
 
 FORMAT_VERSION = 2
 _ALWAYS_SAVED = ("metrics.csv", "claims.csv", "predictions.csv", "choices.csv", "model/model.json")
 
 
+def working_folder() -> Path:
+    """JupyterLab starts a kernel in `notebooks`, so that means its parent."""
+    return Path.cwd().parent if Path.cwd().name == "notebooks" else Path.cwd()
+
+
 def runs_folder() -> Path:
-    """`EVOSENT_RUNS`, or else `outputs/runs`. JupyterLab starts a kernel in `notebooks`, so that means its parent."""
-    project = Path.cwd().parent if Path.cwd().name == "notebooks" else Path.cwd()
-    return Path(os.environ.get("EVOSENT_RUNS") or project / "outputs" / "runs")
+    return Path(os.environ.get("EVOSENT_RUNS") or working_folder() / "outputs" / "runs")
+
+
+def find_run(name: str | Path) -> Path:
+    """A run's folder, from its path, or from its name under the runs folder."""
+    for folder in (Path(name).expanduser(), working_folder() / name, runs_folder() / name):
+        if folder.is_dir():
+            return folder.absolute()
+    runs = [path.parent.name for path in runs_folder().glob("*/run.json")]
+    raise InputError(f"There is no run folder '{name}'.{suggest(Path(name).name, runs) if runs else ''}")
+
+
+def note_elsewhere(folder: Path) -> None:
+    """Let the overview find a run that `output_dir` has put outside the runs folder."""
+    if (folder := folder.resolve()).parent != runs_folder().resolve():
+        with suppress(OSError):  # the run itself is safe
+            runs_folder().mkdir(parents=True, exist_ok=True)
+            name = f"elsewhere-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}.json"
+            write_record(runs_folder() / name, {"folder": str(folder)})
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -56,9 +78,11 @@ def check_free(folder: Path, settings: dict[str, Any]) -> None:
     if (folder / "run.json").exists():
         theirs = read_record(folder / "run.json")["settings"]
         # A parameter that one of them lacks counts as left empty.
-        if differing := sorted(name for name in settings | theirs if settings.get(name, "") != theirs.get(name, "")):
+        ours, theirs = ({name: value for name, value in each.items() if value} for each in (settings, theirs))
+        if differing := sorted(name for name in ours | theirs if ours.get(name) != theirs.get(name)):
             raise InputError(
-                f"{folder} holds a run with other settings ({', '.join(differing)}). Choose another output_dir."
+                f"{folder} holds a run with other settings ({', '.join(differing)}). "
+                "Choose another run_name or output_dir."
             )
     require_own(folder, sorted({*_ALWAYS_SAVED, *read_ledger(folder)} - {*REPORT_FILES}), "choose another output_dir")
 

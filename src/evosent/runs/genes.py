@@ -17,9 +17,9 @@ from joblib.externals.loky import get_reusable_executor
 
 from evosent.data import face_datasets
 from evosent.data.splits import Split, make_splits
-from evosent.models.faces.cnn import CNNClassifier
-from evosent.models.faces.gene_table import BY_EPOCH, GENES, TABLE, Setting, faces_fingerprint, read_genes
-from evosent.models.faces.genetic_cnn import EXPERIMENTS, FINAL_GENE, Experiment
+from evosent.models.cnn_ga import EXPERIMENTS, FINAL_GENE, Experiment
+from evosent.models.face_cnn import CNNClassifier
+from evosent.models.gene_table import BY_EPOCH, GENES, TABLE, Setting, faces_fingerprint, read_genes
 from evosent.search.driver import Candidate, Outcome
 from evosent.tasks import derive_seed
 
@@ -82,7 +82,7 @@ def training_rows(split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.
 
 
 def train_row(split: Split, setting: Setting, gene: Candidate) -> dict[str, Any]:
-    from evosent.models.training import mixed_precision, tensor
+    from evosent.nets.training import mixed_precision, tensor
 
     options = {name: getattr(setting, name) for name in ("regularised", "scale", "epochs", "patience", "batch_size")}
     model = CNNClassifier(gene[:3], gene[3:], **options, random_state=derive_seed(setting.seed, gene))

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import json
+import symtable
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from difflib import get_close_matches
@@ -83,15 +84,14 @@ def check_spelling(declared: Collection[str], notebook: Notebook, also_read: Ite
 
 
 def _names(cells: Iterable[str]) -> tuple[set[str], set[str]]:
-    """The names that these cells read, and those that they or Python define."""
+    """The global names that these cells read, and those that they or Python define."""
     read, defined = set[str](), set(dir(builtins))
     for cell in cells:
         with suppress(SyntaxError):  # a cell with one of IPython's magics
-            for node in ast.walk(ast.parse(cell)):
-                if isinstance(node, ast.Name):
-                    (read if isinstance(node.ctx, ast.Load) else defined).add(node.id)
-                elif isinstance(node, ast.alias | ast.FunctionDef | ast.ClassDef):
-                    defined.add(getattr(node, "asname", None) or node.name)
-                elif isinstance(node, ast.arg):
-                    defined.add(node.arg)
+            scopes = [symtable.symtable(cell, "cell", "exec")]
+            for scope in scopes:
+                scopes += scope.get_children()
+                for name in filter(symtable.Symbol.is_global, scope.get_symbols()):
+                    read |= {name.get_name()} if name.is_referenced() else set()
+                    defined |= {name.get_name()} if name.is_assigned() or name.is_imported() else set()
     return read, defined

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Any, Literal, get_origin
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
+from evosent.checks import Share, checked
 from evosent.errors import InputError, suggest
 from evosent.runs.notebook import assignments, check_spelling, find_notebook
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Sources = str | list[str]  # under a name, since papermill cannot read a parameter whose annotation has a "|"
 _TYPES = {
     "NonNegativeInt": NonNegativeInt,
@@ -22,19 +22,32 @@ _TYPES = {
     "Share": Share,
     "Sources": Sources,
 }
-_READING = ("text_column", "label_column", "sheet", "encoding", "labels", "positive_label")
+_READING = (
+    "text_column",
+    "label_column",
+    "sheet",
+    "encoding",
+    "labels",
+    "positive_label",
+    "neutral",
+    "split_column",
+    "test_dataset",
+)
 # `Run` and the loaders read these, so a notebook needs them although none of its cells names them.
-_READ_FOR_IT = (*_READING, "seed", "output_dir", "jobs", "threads", "device", "scheduler")
-_PARAMETERS_CELL = re.compile(r"^(output_dir|scheduler|runs_dir): str = ", re.MULTILINE)
+_READ_FOR_IT = (*_READING, "seed", "run_name", "output_dir", "jobs", "threads", "device", "scheduler")
+_PARAMETERS_CELL = re.compile(r"^(output_dir|scheduler): str = ", re.MULTILINE)
 _CHOICES = re.compile(r"#.*\b(?:one|any) of: ([\w-]+(?:, [\w-]+)*)")
+_OWN_SPLITS = ("split_column", "test_dataset", "folds")
 _INJECTED_CELL = "# Parameters\n"
 
-# nbval keeps no history in `In`, so cells are also noted as they run.
 _executed: list[str] = []
-if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
-    _shell.events.register("pre_run_cell", lambda cell: _executed.append(cell.raw_cell))
 
-__all__ = ["NonNegativeInt", "PositiveFloat", "PositiveInt", "Share", "Sources", "check_parameters", "reading_options"]
+
+def note_cells() -> None:
+    """nbval keeps no history in `In`, so cells are also noted as they run."""
+    if not _executed and (shell := sys.modules["IPython"].get_ipython()):
+        _executed.append("")
+        shell.events.register("pre_run_cell", lambda cell: _executed.append(cell.raw_cell))
 
 
 def read_schema(cell: str, earlier: str = "") -> dict[str, tuple[Any, Any]]:
@@ -96,6 +109,8 @@ def check_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
     injected = "\n".join(cell for cell in cells[latest + 1 :] if cell.startswith(_INJECTED_CELL))
     names = [*schema, *(name for name, _ in assignments(injected))]
     parameters = validate(schema, {name: namespace.get(name) for name in names})
+    if parameters.get("folds") == 1 or sum(bool(parameters.get(name)) for name in _OWN_SPLITS) > 1:
+        raise InputError(f"Set at most one of {', '.join(_OWN_SPLITS)}. Folds must be 0, or else 2 or more.")
     namespace.update(parameters, __parameters__=set(parameters))
     return parameters
 
@@ -105,19 +120,9 @@ def _converted(name: str, kind: Any, value: Any) -> Any:
     if is_several or (get_origin(kind) is list and not isinstance(value, list | tuple)):
         # A command line gives "a,b", or one value.
         value = [part.strip(" '\"") for part in str(value).strip("[]").split(",") if part.strip()]
-    try:
-        if isinstance(value, bool) and kind not in (bool, Any):
-            raise InputError(f"The parameter '{name}' cannot be {value}: it is not a switch.")
-        return TypeAdapter(kind, config=ConfigDict(coerce_numbers_to_str=True)).validate_python(value)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        item = get_args(kind)[0] if get_origin(kind) is list else kind
-        hint = (
-            suggest(str(problem["input"]), map(str, get_args(item)))
-            if get_origin(item) is Literal
-            else f" {problem['msg']}."
-        )
-        raise InputError(f"The parameter '{name}' cannot be {problem['input']!r}.{hint}") from None
+    if isinstance(value, bool) and kind not in (bool, Any):
+        raise InputError(f"The parameter '{name}' cannot be {value}: it is not a switch.")
+    return checked(f"The parameter '{name}'", kind, value, strict=False)
 
 
 def reading_options(parameters: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from evosent.errors import InputError, suggest
-from evosent.runs.notebook import project_folder, read_notebook, shipped_project  # noqa: F401
+from evosent.runs.notebook import project_folder, read_notebook
 from evosent.runs.parameters import read_schema, validate
 
 
@@ -29,10 +29,11 @@ class Job:
         return validate(self.schema(), self.values)
 
     def checked(self) -> "Job":
-        from evosent.data import kind_of
+        from evosent.data.load import resolve
 
         parameters = self.parameters()
-        kind_of(parameters["dataset"])  # refuses an unknown name or a missing file
+        for source in filter(None, [parameters["dataset"], parameters.get("test_dataset")]):
+            resolve(source, "text", "faces")  # refuses an unknown name or a missing file
         return replace(self, values={name: parameters[name] for name in self.values})
 
 

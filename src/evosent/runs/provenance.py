@@ -15,7 +15,16 @@ from evosent.devices import device
 
 PACKAGE = Path(__file__).parents[1]
 # Data is known by its content, and reports compute nothing, so editing either costs no retraining.
-_COMPUTING_CODE = ("cache.py", "tasks.py", "text/**/*", "search/*", "models/**/*", "evaluation/trials.py")
+_COMPUTING_CODE = (
+    "cache.py",
+    "tasks.py",
+    "text/**/*",
+    "search/*",
+    "models/*",
+    "nets/*",
+    "fast/*",
+    "evaluation/trials.py",
+)
 _LIBRARIES = (
     "keras",
     "numpy",

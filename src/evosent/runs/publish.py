@@ -2,66 +2,76 @@
 
 import re
 import shutil
+from collections.abc import Sequence
+from html import escape
 from pathlib import Path
 
 from evosent.errors import InputError
+from evosent.report.findings import primary
 from evosent.runs.batch import write_index
-from evosent.runs.overview import FinishedRun, finished_runs
+from evosent.runs.overview import FinishedRun, claims_figure, finished_runs, newest
 from evosent.runs.written import require_own
 
 _PUBLISHED = ("report.html", "metrics.csv", "claims.csv", "run.json")
 _INTRODUCTION = """# Published results
 
 `evosent publish` writes this page from the files in [reports](reports). Open `reports/index.html` in a browser for the
-whole reports. Scores are in per cent and gaps in points, with 95% intervals. A claim *reproduces* under the paper's own
-protocol, and *holds* under the strict one: [what the protocols and verdicts mean](../docs/studies.md).
+whole reports. Scores are in per cent and leads in points: [what the protocols and verdicts mean](../docs/studies.md).
 """
+_README_FINDINGS = re.compile("(?<=<!-- evosent publish writes this -->\n).*?(?=<!-- up to here -->)", re.DOTALL)
 
 
 def publish_runs(runs_folder: Path, outputs: Path) -> list[str]:
     """Each notebook's newest run replaces its published one. Other notebooks' reports stay."""
-    newest = {_name(run): run for run in reversed(finished_runs(runs_folder))}
-    if not newest:
+    latest = {_name(run): run for run in newest(finished_runs(runs_folder))}
+    if not latest:
         raise InputError(f"{runs_folder} holds no finished runs.")
-    for run in newest.values():
+    for run in latest.values():
         if run.record["parameters"]["show_examples"]:
             raise InputError(f"{run.folder} shows rows of its data. Run it with show_examples false before publishing.")
         if not (run.folder / "report.html").exists():
             raise InputError(f"{run.folder} has no report. Make it with 'evosent run'.")
     require_own(outputs, ["README.md", "reports/index.html"], "choose another --to")
-    for stable_name in newest:
+    for stable_name in latest:
         # No published folder has a model, so one that does is a whole run.
         require_own(outputs / "reports" / stable_name, [*_PUBLISHED, "key_figure.png", "model"], "choose another --to")
-    for stable_name, run in newest.items():
+    for stable_name, run in latest.items():
         (target := outputs / "reports" / stable_name).mkdir(parents=True, exist_ok=True)
         for name in reversed(_PUBLISHED):  # run.json marks the others as published, should this be interrupted
             shutil.copyfile(run.folder / name, target / name)
         shutil.copyfile(run.folder / "figures" / f"{run.record['key_figure']}.png", target / "key_figure.png")
     write_index(outputs / "reports")
-    (outputs / "README.md").write_text(summary(outputs / "reports"), encoding="utf-8")
-    return sorted(newest)
+    runs = newest(finished_runs(outputs / "reports"))
+    if figure := claims_figure(runs):
+        figure.savefig(outputs / "reports" / "claims.png")
+    (outputs / "README.md").write_text(summary(runs), encoding="utf-8")
+    if (readme := outputs.parent / "README.md").exists() and _README_FINDINGS.search(text := readme.read_text("utf-8")):
+        readme.write_text(_README_FINDINGS.sub(lambda _: answers(runs, f"{outputs.name}/reports"), text), "utf-8")
+    return sorted(latest)
 
 
 def _name(run: FinishedRun) -> str:
-    """A study's name is its notebook's. A run with no claims answers for its data alone, so it is named by that too."""
-    first_dataset = re.sub(r"[^\w-]", "_", next(iter(run.record["data"])))
-    return run.record["notebook"] + ("" if len(run.read("claims")) else f".{first_dataset}")
+    return ".".join(filter(None, [run.record["notebook"], re.sub(r"[^\w-]", "_", run.subject)]))
 
 
-def summary(reports: Path) -> str:
-    runs = sorted(finished_runs(reports), key=lambda run: run.folder.name)  # a checkout keeps no dates
-    return "\n".join([_INTRODUCTION, *map(_section, runs)])
+def answers(runs: Sequence[FinishedRun], reports: str) -> str:
+    """The picture, and each study's answer. `reports` is the way to their folder."""
+    has_picture = any(len(primary(run.read("claims"))) for run in runs)
+    picture = [f"![Each paper's main claims: ours beside the paper's]({reports}/claims.png)\n"] if has_picture else []
+    lines = [f"- **[{run.title}]({reports}/{run.folder.name})** {run.answer}" for run in runs if not run.subject]
+    return "\n".join([*picture, *lines, ""])
+
+
+def summary(runs: Sequence[FinishedRun]) -> str:
+    return "\n".join([_INTRODUCTION, answers(runs, "reports"), *map(_section, runs)])
 
 
 def _section(run: FinishedRun) -> str:
     folder = f"reports/{run.folder.name}"
-    files = ", ".join(f"[{name}]({folder}/{name})" for name in _PUBLISHED)
-    parts = [
-        f"## {run.title}" + ("" if len(run.read("claims")) else f": {', '.join(run.record['data'])}"),
-        "\n".join(f"- {line}" for line in run.findings()),
-        f"![{run.title}]({folder}/key_figure.png)",
-    ]
+    lines = dict.fromkeys([run.answer, *run.record["findings"]])
+    parts = ["\n".join(f"- {line}" for line in lines), f"![{run.short_title}]({folder}/key_figure.png)"]
     if len(run.read("claims")):
         claims = run.claims_table()
         parts += [claims.caption, claims.markdown()]
-    return "\n\n".join([*parts, f"Files: {files}"]) + "\n"
+    parts.append("Files: " + ", ".join(f"[{name}]({folder}/{name})" for name in _PUBLISHED))
+    return "\n\n".join([f"<details><summary>{escape(run.short_title)}</summary>", *parts, "</details>\n"])

@@ -1,62 +1,53 @@
 """A notebook's run: it gathers the trials, tables and figures that the cells make, and saves them at the end."""
 
-import base64
 import hashlib
-import io
 import json
+import os
+import re
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from IPython.display import HTML, display, update_display
+from IPython.display import HTML, display
 from matplotlib.figure import Figure
 from sklearn.base import BaseEstimator
 
-from evosent.data import Dataset
-from evosent.data.splits import Split, distinct_rows
+from evosent.data import Dataset, Split
 from evosent.devices import use_device
 from evosent.errors import InputError
-from evosent.evaluation import Claims, Results, compare
-from evosent.report.display import Table, write_csv
-from evosent.report.findings import findings_html, headlines
-from evosent.runs.folder import (
-    check_free,
-    check_writable,
-    runs_folder,
-    save_run,
-    save_run_beside,
-    scratch,
-    write_record,
-)
-from evosent.runs.parameters import check_parameters
+from evosent.evaluation import Claims, Results, compare, fit_for_use, search_only
+from evosent.report import findings, plots
+from evosent.report.display import Table, folded, png_html, write_csv
+from evosent.report.figures import as_png
+from evosent.report.html import render_summary
+from evosent.report.names import model_key, model_name
+from evosent.runs import folder as folders
+from evosent.runs.findings_area import FindingsArea
+from evosent.runs.overview import title_of
+from evosent.runs.parameters import check_parameters, note_cells
 from evosent.runs.provenance import provenance, results_memory
-from evosent.runs.saved_model import save_model
+from evosent.runs.saved_model import SavedModel
 from evosent.runs.workers import Workers
 
-# These say where and how a run is made or shown. Files count by their content instead.
-_NOT_SETTINGS = (
-    "output_dir",
-    "jobs",
-    "scheduler",
-    "device",
-    "show_examples",
-    "dataset",
-    "lexicons",
-    "ablation_lexicons",
-)
+# These say where and how a run is made or shown.
+_NOT_SETTINGS = ("run_name", "output_dir", "jobs", "scheduler", "device", "show_examples")
+_FILES = ("dataset", "test_dataset", "lexicons", "ablation_lexicons")  # these count by their content instead
+_area = FindingsArea()
 
 
 def show_findings() -> None:
     """Hold the place that `Run.save` fills, so that a reader meets the findings first."""
-    display(HTML("<p>The findings appear here once the last cell has run.</p>"), display_id="findings")
+    note_cells()
+    _area.open("<p>The findings appear here once the last cell has run.</p>")
 
 
-def show_parameters(parameters: Mapping[str, Any]) -> None:
-    shown = {name: value for name, value in parameters.items() if name not in _NOT_SETTINGS and value not in ("", [])}
-    listed = ", ".join(f"<code>{escape(f'{name}={value}')}</code>" for name, value in shown.items())
-    display(HTML(f'<p class="mathjax_ignore">This run has {listed}.</p>'))
+def begin_run(namespace: dict[str, Any]) -> dict[str, Any]:
+    """Clear the last run's findings, and check the parameters in a notebook's `globals()`."""
+    _area.fill("<p>A run has begun, and has not finished. Its findings appear here once the last cell has run.</p>")
+    return check_parameters(namespace)
 
 
 class Run:
@@ -66,29 +57,45 @@ class Run:
         self, notebook: str, namespace: dict[str, Any], datasets: Sequence[Dataset], inputs: Any = None
     ) -> None:
         self.notebook, self._namespace, self.datasets = notebook, namespace, datasets
+        begin_run(namespace)
         self.parameters = self._current_parameters()
-        settings = {name: value for name, value in self.parameters.items() if name not in _NOT_SETTINGS}
+        settings = {name: value for name, value in self.parameters.items() if name not in _NOT_SETTINGS + _FILES}
         settings |= {"notebook": notebook, "dataset": {data.name: data.fingerprint for data in datasets}}
         self.settings = settings | ({"inputs": _digest(inputs)} if inputs else {})
-        default = runs_folder() / f"{notebook}-{_digest(self.settings)[:8]}"
-        self._asked_folder = self.folder = Path(self.parameters["output_dir"] or default).expanduser()
-        check_writable(self.folder)
-        if self.parameters["output_dir"]:
-            check_free(self.folder, self.settings)
+        name, output_dir = self.parameters.get("run_name", ""), self.parameters["output_dir"]
+        if name and not re.fullmatch(r"\w[\w .+-]*", name):
+            raise InputError(f"run_name cannot be '{name}': it names one folder. For a path, set output_dir.")
+        default = folders.runs_folder() / (name or f"{notebook}-{_digest(self.settings)[:8]}")
+        self._asked_folder = self.folder = Path(output_dir or default).expanduser()
+        self._is_named = bool(name or output_dir)
+        folders.check_writable(self.folder)
+        if self._is_named:
+            folders.check_free(self.folder, self.settings)
         use_device(self.parameters.get("device", "auto"))
         self.workers = Workers(*(self.parameters[name] for name in ("jobs", "threads", "scheduler")))
         self.memory, self.results = results_memory(), Results()
         self._tables: dict[str, Table] = {}
         self._figures: dict[str, tuple[Figure, bytes]] = {}
+        self._shown: dict[tuple[str, str], str] = {}
 
     def compare(
-        self, models: Mapping[str, BaseEstimator], splits: Sequence[Split], keep: Collection[str] = ()
+        self, models: Mapping[str, BaseEstimator], splits: Sequence[Split], fitted: Collection[str] = ()
     ) -> Results:
-        """Fit and score every model on every split, skipping what is already done. Returns just these trials."""
+        """Fit and score every model on every split, skipping what is already done. Returns just these trials.
+
+        The models named in `fitted` are kept, as fitted on each first split, so that they can be tried and saved.
+        """
+        names = list(map(model_name, models))
+        label = "Training " + findings.in_words(names if len(names) < 4 else [*names[:2], f"{len(names) - 2} more"])
         with self.workers(nets=any(map(_trains_a_net, models.values()))):
-            trials = Results(compare(models, splits, keep=keep, memory=self.memory, threads=self.parameters["threads"]))
+            trials = Results(compare(models, splits, fitted=fitted, label=label, **self._running()))
         self.results += trials
         return trials
+
+    def search(self, searches: Mapping[Any, BaseEstimator], split: Split) -> dict[Any, Any]:
+        """The `history_` and `summary_` of each search on a split's training and validation rows. None is tested."""
+        with self.workers(nets=any(map(_trains_a_net, searches.values()))):
+            return dict(zip(searches, search_only(list(searches.values()), split, **self._running()), strict=True))
 
     def choose(self, name: str, among: Sequence[str], metric: str = "accuracy", errors: float = 0) -> None:
         """Add the model `name`: on each split, the best of `among` on its validation rows."""
@@ -98,72 +105,130 @@ class Run:
         """Add the model `name`: `members` weighted, calibrated and balanced on each split's validation rows."""
         self.results = self.results.stack(name, members)
 
-    def fit_on_all_rows(self, model: BaseEstimator, data: Dataset) -> BaseEstimator:
-        """For use, not for scoring: no row is left to test it on."""
-        rows = distinct_rows(data)
-        split = Split(data, "strict", 0, self.parameters["seed"], rows, rows[:0], rows[:0])
-        with self.workers():
-            [trial] = compare(
-                {"all": model}, [split], keep=["all"], memory=self.memory, threads=self.parameters["threads"]
+    def model(self, name: str) -> SavedModel:
+        """A model as it was fitted on the first strict split, with its confidence calibrated on the validation rows."""
+        trial = self.results.first(name)
+        rows = [*trial.split.train, *trial.split.validation]
+        return SavedModel.of(trial.calibrated(), name, trial.split.data.take(rows))
+
+    def fit_on_all_rows(self, name: str, model: BaseEstimator, data: Dataset) -> SavedModel:
+        """For use, not for scoring: no row is left to test it on. A user's own test rows stay out."""
+        data = data if data.parts is None else data.take(data.parts != "test")
+        with self.workers(nets=_trains_a_net(model)):
+            label = f"Training {model_name(name)} on all rows"
+            return SavedModel.of(
+                fit_for_use(model, data, self.parameters["seed"], label=label, **self._running()), name, data
             )
-        return trial.estimator
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
         self._tables[name] = Table(frame, caption)
+        self._shown["table", name] = self._tables[name]._repr_html_()
         display(self._tables[name])
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
-        figure.savefig(png := io.BytesIO(), format="png")
-        self._figures[name] = figure, png.getvalue()
-        display(HTML(f'<p class="caption mathjax_ignore">{escape(caption)}</p>'))
-        picture = {"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": caption}
-        display(picture, metadata={"image/png": {"width": round(96 * figure.get_figwidth())}}, raw=True)
+        self._figures[name] = figure, (png := as_png(figure))
+        picture = png_html(png, caption, round(96 * figure.get_figwidth()))
+        self._shown["figure", name] = html = f'<p class="caption mathjax_ignore">{escape(caption)}</p>{picture}'
+        display({"text/html": html, "text/plain": caption}, raw=True)
 
-    def save(self, claims: Claims, *, featured: str, key_figure: str, estimator: BaseEstimator | None = None) -> None:
-        """Write the run folder. The saved model is `estimator`, or else `featured` as fitted on the first split."""
+    def verdicts(self, claims: Claims) -> None:
+        """Show the primary claims, and fold the others away."""
+        rows, captions = claims.verdicts(), {True: "The main claims", False: "The other claims"}
+        for is_primary, level in ((True, 98.3), (False, 95)):
+            if len(some := rows[rows["primary"] == is_primary]):
+                caption = (
+                    f"{captions[is_primary]}. Leads are in points and scores in per cent, with {level}% intervals."
+                )
+                name = "verdicts" if is_primary else "other_verdicts"
+                self._tables[name] = findings.verdict_table(some, caption)
+                html = self._tables[name]._repr_html_()
+                self._shown["table", name] = html if is_primary else folded(captions[False], html)
+                display(HTML(self._shown["table", name]))
+
+    def save(self, claims: Claims, *, featured: str, key_figure: str, model: SavedModel | None = None) -> None:
+        """Write the run folder. The findings speak of `featured`, which is also saved, unless another `model` is."""
         now = self._current_parameters()
         if changed := [name for name in self.parameters | now if now.get(name) != self.parameters.get(name)]:
             raise InputError(
                 f"{', '.join(changed)} changed after this run began, so it would be saved under the wrong settings. "
                 "Run the cells again from the one that loads the data. Finished work is not repeated."
             )
-        verdicts, lines = claims.verdicts(), headlines(self.results, claims, featured)
-        record = {"notebook": self.notebook, "parameters": self.parameters, "settings": self.settings} | provenance()
-        record |= {"findings": lines, "featured": featured, "key_figure": key_figure}
-        record["data"] = {
-            data.name: {
-                "fingerprint": data.fingerprint,
-                "rows": len(data),
-                "origin": data.origin,
-                "footing": claims.footing(data.name),
-            }
-            for data in self.datasets
-        }
-        with scratch(self._asked_folder) as staging:
-            self._write_results(staging, verdicts)
-            first = self.results.first(featured)
-            save_model(
-                first.estimator if estimator is None else estimator, featured, first.split.data, staging / "model"
-            )
-            write_record(staging / "run.json", record)
-            if self.parameters["output_dir"]:
-                save_run(staging, self.folder)
-            else:
-                self.folder = save_run_beside(staging, self._asked_folder)
-        update_display(HTML(findings_html(lines, verdicts)), display_id="findings")
-        display(
-            {"text/plain": f"Saved the run in {self.folder.name}"},
-            metadata={"run_folder": self._reported_folder()},
-            raw=True,
+        verdicts, model = claims.verdicts(), model or self.model(featured)
+        record = self._record(claims, featured) | {"key_figure": key_figure, "saved_model": model.name}
+        record["findings"].append(
+            f"The saved model is {findings.within_a_sentence(model.name)}, trained on {model.dataset}."
         )
+        html = self._findings_html(record, verdicts)
+        with folders.scratch(self._asked_folder) as staging:
+            self._write_results(staging, verdicts)
+            model.save(staging / "model")
+            render_summary(title_of(self.notebook), [html, *self._shown.values()], staging / "summary.html")
+            folders.write_record(staging / "run.json", record)
+            if self._is_named:
+                folders.save_run(staging, self.folder)
+            else:
+                self.folder = folders.save_run_beside(staging, self._asked_folder)
+        folders.note_elsewhere(self.folder)
+        _area.fill(html)
+        self._say_where(record["answer"])
+
+    def _running(self) -> dict[str, Any]:
+        return {"memory": self.memory, "threads": self.parameters["threads"]}
 
     def _current_parameters(self) -> dict[str, Any]:
         """As `run.json` holds them. A parameter that a user adds may be of any type."""
         return json.loads(json.dumps(check_parameters(self._namespace), default=repr))
 
-    def _reported_folder(self) -> str:
-        """Relative to the runs folder where it can be, so that a shared notebook shows no local path."""
-        return str(self.folder.absolute()) if self.parameters["output_dir"] else self.folder.name
+    def _record(self, claims: Claims, featured: str) -> dict[str, Any]:
+        verdicts = claims.verdicts()
+        advice = list(filter(None, (findings.advice(self.results, data, featured) for data in self.datasets)))
+        lines = findings.claim_lines(verdicts) + advice[1:] + findings.copy_lines(self.results, self.datasets, featured)
+        return {
+            "notebook": self.notebook,
+            "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "answer": " ".join([findings.answer(verdicts), *advice[:1]]).strip(),
+            "findings": lines,
+            "featured": featured,
+            "parameters": self.parameters,
+            "settings": self.settings,
+            "data": {
+                data.name: {"fingerprint": data.fingerprint, "rows": len(data), "origin": data.origin}
+                | {"footing": claims.footing(data)}
+                for data in self.datasets
+            },
+        } | provenance()
+
+    def _findings_html(self, record: dict[str, Any], verdicts: pd.DataFrame) -> str:
+        parts = [f'<p class="answer mathjax_ignore"><strong>{escape(record["answer"])}</strong></p>']
+        if len(main := findings.primary(verdicts)):
+            self._figures["claims"] = (figure := plots.plot_claims({"": main})), as_png(figure)
+            parts.append(png_html(self._figures["claims"][1], "The main claims: ours beside the paper's"))
+        given = {
+            name: value for name, value in self.settings.items() if name in self.parameters and value not in ("", [])
+        }
+        settings = ", ".join(
+            f"{name}={value}" for name, value in (given | {"dataset": ", ".join(record["data"])}).items()
+        )
+        key = Table(model_key(self.results.models))._repr_html_()
+        return "".join(
+            [
+                *parts,
+                findings.bullets(record["findings"]),
+                f'<p class="caption mathjax_ignore">This run has {escape(settings)}.</p>',
+                findings.verdict_key() if len(verdicts) else "",
+                folded("What the models are", key),
+            ]
+        )
+
+    def _say_where(self, answer: str) -> None:
+        """Relative to the project where it can be, so that a shared notebook shows no local path."""
+        folder, project = self.folder.resolve(), folders.working_folder().resolve()
+        place = folder.relative_to(project).as_posix() if folder.is_relative_to(project) else os.fspath(folder)
+        command = f'evosent predict "{place}" FILE'
+        html = f"<p><strong>{escape(answer)}</strong></p><p>Saved. To use its model: <code>{escape(command)}</code></p>"
+        display(
+            {"text/html": html, "text/plain": f"Saved the run in {place}"}, metadata={"run_folder": place}, raw=True
+        )
 
     def _write_results(self, folder: Path, verdicts: pd.DataFrame) -> None:
         results = self.results
@@ -176,7 +241,9 @@ class Run:
         for name in ("histories", "tables", "figures"):
             (folder / name).mkdir()
         files |= {
-            f"histories/{model}": history for model in results.models if len(history := results.only(model).histories())
+            f"histories/{_file_name(model)}": history
+            for model in results.models
+            if len(history := results.only(model).histories())
         }
         for name, frame in files.items():
             write_csv(frame, folder / f"{name}.csv")
@@ -185,6 +252,10 @@ class Run:
         for name, (figure, png) in self._figures.items():
             (folder / "figures" / f"{name}.png").write_bytes(png)
             figure.savefig(folder / "figures" / f"{name}.pdf")
+
+
+def _file_name(model: str) -> str:
+    return re.sub(r"[^\w%.-]", "_", model)
 
 
 def _trains_a_net(model: BaseEstimator) -> bool:

@@ -7,42 +7,34 @@ class whose attributes change takes a new name, and `upgrades.py` says what beco
 from importlib import import_module
 from typing import Any
 
-HOMES = {
-    "AntColonySVC": "models.svm.colony_svm.AntColonySVC",
-    "ApproximateSVM": "models.svm.kernel_svm.ApproximateSVM",
-    "ArabicFeatures": "text.features.ArabicFeatures",
-    "BackpropMLPClassifier": "models.dense.mlp.BackpropMLPClassifier",
-    "BestSetting": "models.texts.classical.BestSetting",
-    "CNNClassifier": "models.faces.cnn.CNNClassifier",
-    "Calibrated": "models.calibration.Calibrated",
-    "Calibration": "models.calibration.Calibration",
-    "Cleanser": "text.cleansing.Cleanser",
-    "EFANClassifier": "models.texts.efan.EFANClassifier",
-    "Encoder": "models.pretrained.encoder.Encoder",
-    "EntropyBasedClassifier": "models.texts.ebc.EntropyBasedClassifier",
-    "ExactSVM": "models.svm.kernel_svm.ExactSVM",
-    "FastConv2D": "models.faces.dft_conv_net.FastConv2D",
-    "FineTunedClassifier": "models.pretrained.classifiers.FineTunedClassifier",
-    "FrozenClassifier": "models.pretrained.classifiers.FrozenClassifier",
-    "FusedBatchNormalization": "models.faces.cnn_net.FusedBatchNormalization",
-    "GeneticCNNClassifier": "models.faces.genetic_cnn.GeneticCNNClassifier",
-    "GeneticMLPClassifier": "models.dense.genetic_mlp.GeneticMLPClassifier",
-    "Kernel": "models.svm.kernels.Kernel",
-    "KernelFeatures": "models.svm.kernels.KernelFeatures",
-    "KernelSVC": "models.svm.kernel_svm.KernelSVC",
-    "LearnedLexicon": "models.dense.learned_lexicon.LearnedLexicon",
-    "NBLinearClassifier": "models.texts.nbsvm.NBLinearClassifier",
-    "Ngrams": "models.texts.ngrams.Ngrams",
-    "SequenceClassifier": "models.texts.sequence.SequenceClassifier",
-    "SimilarityKNN": "models.texts.classical.SimilarityKNN",
-    "Stack-2": "models.calibration.Stack",
-    "TunedLinearSVC": "models.svm.linear_svm.TunedLinearSVC",
-    "Unchanged": "models.texts.ebc.Unchanged",
-    "Vocabulary": "models.texts.tokens.Vocabulary",
-    "WordCharNgrams": "models.texts.word_char_ngrams.WordCharNgrams",
-    "WordTfidf": "models.texts.ngrams.WordTfidf",
-    "even_lighting": "models.faces.pixels.even_lighting",
+_MODULES = {
+    "fast.convolution": "FastConv2D",
+    "fast.kernel_features": "ApproximateSVM KernelFeatures",
+    "fast.lstm": "FastLSTM",
+    "fast.map_layers": "FastDropout FastMaxPooling2D FusedBatchNormalization",
+    "fast.ngrams": "Ngrams",
+    "fast.rmsprop": "FastEmbedding",
+    "models.aaco_svm": "AntColonySVC",
+    "models.calibration": "Calibrated Calibration",
+    "models.classical": "SimilarityKNN-2 similarities",
+    "models.cnn_ga": "GeneticCNNClassifier",
+    "models.cnn_lstm": "SequenceClassifier",
+    "models.ebc": "EntropyBasedClassifier Unchanged",
+    "models.efan": "EFANClassifier",
+    "models.encoder": "Encoder",
+    "models.face_cnn": "CNNClassifier",
+    "models.ga_dnn": "BackpropMLPClassifier GeneticMLPClassifier",
+    "models.linear": "LearnedLexicon NBLinearClassifier even_lighting",
+    "models.ngrams": "WordCharNgrams WordTfidf",
+    "models.pretrained": "FineTunedClassifier FrozenClassifier",
+    "models.stack": "Stack-2",
+    "models.svm": "ExactSVM Kernel KernelSVC TunedLinearSVC",
+    "models.tuning": "BestSetting",
+    "text.cleansing": "Cleanser",
+    "text.features": "ArabicFeatures",
+    "text.tokens": "Vocabulary",
 }
+HOMES = {name: f"{module}.{name.partition('-')[0]}" for module, names in _MODULES.items() for name in names.split()}
 _NAMES = {f"evosent.{home}": name for name, home in HOMES.items()}
 
 # skops itself admits plain data, NumPy's arrays and arithmetic, and scikit-learn's estimators.
@@ -55,10 +47,11 @@ LIBRARY_TYPES = (
     "sklearn.tree._tree.Tree",
 )
 KERAS_TYPES = """
-    Functional DTypePolicy __keras_tensor__ __ellipsis__ __slice__ __tuple__
-    GlorotUniform Ones Orthogonal RandomUniform Zeros
-    BatchNormalization Conv1D Conv2D Dense Dropout Embedding Flatten GlobalMaxPooling1D InputLayer LSTM
-    LayerNormalization MaxPooling1D MaxPooling2D ReLU Rescaling Softmax ZeroPadding1D
+    Functional Sequential DTypePolicy __keras_tensor__ __ellipsis__ __slice__ __tuple__
+    GlorotNormal GlorotUniform HeNormal HeUniform Ones Orthogonal RandomNormal RandomUniform Zeros L1 L1L2 L2
+    Activation AveragePooling1D AveragePooling2D BatchNormalization Bidirectional Conv1D Conv2D Dense Dropout Embedding
+    Flatten GlobalAveragePooling1D GlobalMaxPooling1D GRU InputLayer LayerNormalization LSTM MaxPooling1D MaxPooling2D
+    MultiHeadAttention ReLU Rescaling SimpleRNN Softmax SpatialDropout1D ZeroPadding1D
     Add Cast Clip Concatenate Cumsum Equal Exp ExpandDims GetItem Greater LessEqual LogicalAnd Multiply NotEqual
     Subtract Sum TakeAlongAxis TrueDivide
 """.split()  # noqa: SIM905

@@ -18,7 +18,7 @@ from sklearn.base import BaseEstimator
 from sklearn.tree._tree import TREE_LEAF, Tree
 
 from evosent.errors import InputError
-from evosent.models.pretrained.encoder import Encoder
+from evosent.models.encoder import Encoder
 from evosent.runs.saved_names import HOMES, KERAS_TYPES, LIBRARY_TYPES, TAG, name_of, named, rebuilt
 from evosent.runs.upgrades import UPGRADES, from_format_1
 
@@ -31,6 +31,10 @@ def write_objects(model: Any, folder: Path) -> None:
         match value:
             case pd.DataFrame() | joblib.Memory():
                 return None
+            case {"search": own} if callable(own):  # only training calls it
+                return plain(value | {"search": "own"})
+            case {"architecture": own} if callable(own):
+                return plain(value | {"architecture": "own"})
             case {"net_": net}:
                 net.save(path := folder / f"net{next(numbers)}.keras")
                 value = value | {"net_": path.name}
@@ -67,6 +71,10 @@ def read_objects(folder: Path, format_version: int, trust: Collection[str]) -> A
                 _check_tree(value)
         return value
 
+    if (
+        trust and str(Path.cwd()) not in sys.path
+    ):  # a command does not look there for the user's module, as a script does
+        sys.path.append(str(Path.cwd()))
     with _reading(path):
         content = from_format_1(path) if format_version == 1 else path.read_bytes()
         trusted = [*LIBRARY_TYPES, *trust]
@@ -121,7 +129,12 @@ def _check_tree(tree: Tree) -> None:
 
 def _require_known(names: set[str], known: Collection[str], path: Path) -> None:
     if foreign := ", ".join(sorted(names.difference(known))):
-        raise InputError(f"{path} holds types that this evosent does not save, so it was not loaded: {foreign}")
+        remedy = "If that is your own code, name each with --trust."
+        if "__main__." in foreign:
+            remedy = (
+                "Code from a notebook's cell cannot be found again: put it in a .py file, import it, and run again."
+            )
+        raise InputError(f"{path} holds types that are not evosent's, so it was not loaded: {foreign}. {remedy}")
 
 
 @contextmanager
@@ -132,6 +145,10 @@ def _reading(path: Path) -> Iterator[Path]:
         yield path
     except (InputError, MemoryError):
         raise
+    except ImportError as error:
+        raise InputError(
+            f"{path} needs code that cannot be found ({error}). Run this in that code's folder."
+        ) from error
     except Exception as error:  # each library has its own errors for a broken file
         reason = " ".join(str(error).split())
         raise InputError(f"{path} is damaged ({reason:.200}). Copy the run's model folder again.") from error

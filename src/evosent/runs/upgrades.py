@@ -11,6 +11,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from evosent.models.base import class_weights
+from evosent.models.classical import SimilarityKNN
 from evosent.runs.saved_names import TAG, rebuilt
 
 
@@ -52,5 +53,10 @@ def _stack(attributes: dict[str, Any]) -> Any:
     return rebuilt("Stack-2", attributes | {"members_": list(map(_Tipped, attributes["members_"]))})
 
 
-UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {"Stack": _stack}
+def _knn(attributes: dict[str, Any]) -> Any:
+    knn = SimilarityKNN(attributes["n_neighbors"])
+    return knn.fit(attributes["rows_"], attributes["classes_"][attributes["codes_"]]) if "rows_" in attributes else knn
+
+
+UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {"Stack": _stack, "SimilarityKNN": _knn}
 """For each retired name, today's object from its attributes. Those come already upgraded, and with their nets."""

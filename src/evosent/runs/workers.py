@@ -39,7 +39,3 @@ def _connect(scheduler: str) -> Any:
         print(f"Waiting for a worker to join {scheduler}", file=sys.stderr, flush=True)
         client.wait_for_workers(1)
     return client
-
-
-def use_workers(scheduler: str) -> None:
-    Workers(scheduler=scheduler)()

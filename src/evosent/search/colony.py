@@ -23,8 +23,6 @@ class AntColony:
         initial_pheromone: float = 0.5,
         evaporate_all: bool = False,
     ) -> None:
-        if not (0 <= evaporation <= 1 and 0 < intensity < np.inf and 0 < initial_pheromone < np.inf):
-            raise InputError("evaporation must be from 0 to 1, and intensity and initial_pheromone must be positive.")
         if evaporation * initial_pheromone >= intensity / np.e:  # the smallest deposit, at an error of 1
             raise InputError(
                 f"With initial_pheromone={initial_pheromone} a winning path could lose pheromone. "

@@ -1,11 +1,11 @@
 """The searches that any cleverer one must beat, over whole numbers from `low` to `high` inclusive."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
 
-from evosent.errors import InputError, suggest
+from evosent.errors import InputError
 from evosent.search.driver import Search
 
 
@@ -63,14 +63,30 @@ class TPESearch:
         self.study.tell(self.trial, float(scores[0]))
 
 
+class OwnSearch:
+    """A user's search, whose candidates may be any numbers. They are rounded, and kept within the bounds."""
+
+    def __init__(self, search: Search, low: Sequence[int], high: Sequence[int]) -> None:
+        self.search, self.low, self.high, self.tell = search, low, high, search.tell
+
+    def ask(self) -> np.ndarray:
+        asked = np.asarray(self.search.ask(), dtype=float)
+        if asked.ndim != 2 or asked.shape[1] != len(self.low) or not len(asked) or not np.isfinite(asked).all():
+            raise InputError(f"`ask` must give rows of {len(self.low)} finite numbers, not {asked!r:.200}.")
+        return asked.round().clip(self.low, self.high).astype(int)
+
+
 def control_search(
-    name: str, low: Sequence[int], high: Sequence[int], batch: int, budget: int, rng: np.random.Generator
+    search: str | Callable[..., Search],
+    low: Sequence[int],
+    high: Sequence[int],
+    batch: int,
+    budget: int,
+    rng: np.random.Generator,
 ) -> Search:
-    match name:
-        case "random":
-            return RandomSearch(low, high, batch, rng)
-        case "grid":
-            return GridSearch(low, high, batch, budget, rng)
-        case "tpe":
-            return TPESearch(low, high, rng)
-    raise InputError(f"Unknown search '{name}'.{suggest(name, ['random', 'grid', 'tpe'])}")
+    """One of the controls by name, or the `Search` that `search(low, high, batch, rng)` makes."""
+    if callable(search):
+        return OwnSearch(search(np.array(low), np.array(high), batch, rng), low, high)
+    if search == "grid":
+        return GridSearch(low, high, batch, budget, rng)
+    return TPESearch(low, high, rng) if search == "tpe" else RandomSearch(low, high, batch, rng)

@@ -36,18 +36,23 @@ def drive(
     """The history of a search, a row per evaluation. It ends early after a round that reaches `target`."""
     scored: dict[Candidate, Outcome] = {}
     rows: list[dict[str, Any]] = []
-    steps = progress(range(evaluations), "candidates", evaluations)
-    for round_number in range(1, evaluations + 1):
-        asked = [tuple(candidate) for candidate in search.ask()[: evaluations - len(rows)].tolist()]
+    round_number = 0
+    for done in progress(range(evaluations), "Scoring candidates", evaluations):
+        if done < len(rows):  # it was in the last round
+            continue
+        round_number += 1
+        batch = search.ask()
+        asked = [tuple(candidate) for candidate in batch[: evaluations - len(rows)].tolist()]
         new = [candidate for candidate in dict.fromkeys(asked) if candidate not in scored]
         fresh = dict(zip(new, evaluate(new) if new else [], strict=True))
         scored |= fresh
         for candidate in asked:
             repeated = fresh.pop(candidate, None) is None
-            row = {"evaluation": next(steps) + 1, "round": round_number, "candidate": candidate, "repeated": repeated}
+            row = {"evaluation": len(rows) + 1, "round": round_number, "candidate": candidate, "repeated": repeated}
             rows.append(row | scored[candidate] | ({"seconds": 0.0} if repeated else {}))
         scores = np.array([scored[candidate]["score"] for candidate in asked])
-        search.tell(scores)
+        if len(scores) == len(batch):  # the budget may cut the last one short
+            search.tell(scores)
         if len(rows) == evaluations or (target is not None and scores.max() >= target):
             break
     history = pd.DataFrame(rows)
@@ -77,11 +82,11 @@ def run_search(
         computed = run_tasks(
             _score,
             [(objective, problem, candidate) for candidate in unknown],
-            label="round",
+            label="Scoring a round",
             memory=memory,
             n_jobs=n_jobs,
             threads=threads,
-            if_killed={"score": 0.0, "failure": "out of memory", "seconds": 0.0},
+            if_out_of_memory={"score": 0.0, "failure": "out of memory", "seconds": 0.0},
         )
         outcomes.update(zip(unknown, computed, strict=True))
         return [outcomes[candidate] for candidate in candidates]
@@ -96,6 +101,4 @@ def _score(objective: Objective, problem: Any, candidate: Candidate) -> Outcome:
         outcome = objective(problem, candidate) | {"failure": ""}
     except FloatingPointError:
         outcome = {"score": 0.0, "failure": "diverged"}
-    except MemoryError:
-        outcome = {"score": 0.0, "failure": "out of memory"}
     return outcome | {"seconds": time.perf_counter() - start}

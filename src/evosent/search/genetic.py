@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from evosent.errors import InputError
+
 Mutation = Callable[[np.ndarray, np.random.Generator], None]
 """Changes a batch of children in place."""
 
@@ -32,6 +34,11 @@ class GeneticSearch:
         fittest = np.argsort(-scores, kind="stable")[: self.n_parents]
         pool = [*self.parents, *self.asked]
         self.parents, self.parent_scores = np.stack([pool[index] for index in fittest]), scores[fittest]
+
+
+def require_children(population_size: int, n_parents: int) -> None:
+    if n_parents >= population_size:
+        raise InputError(f"population_size must exceed n_parents ({n_parents}), to leave room for children.")
 
 
 def single_point_crossover(parents: np.ndarray, n_children: int, rng: np.random.Generator) -> np.ndarray:

@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from pydantic import NonNegativeInt
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from evosent.errors import InputError, suggest
+from evosent.settings import Estimator
 from evosent.text.characters import plain_characters
 from evosent.text.cleansing import as_texts
 from evosent.text.lexicon import Lexicon
@@ -40,7 +41,8 @@ FEATURES = {
     "F19": ("structural", "words", None),
     "F20": ("structural", "sentences", None),
 }
-GROUPS = ("sentiment", "linguistic", "structural")
+Group = Literal["sentiment", "linguistic", "structural"]
+GROUPS = get_args(Group)
 _COUNTED_AS = {
     "positive": "F2",
     "negative": "F3",
@@ -55,19 +57,16 @@ _SENTENCE_END = re.compile(r"[!?؟۔\r\n]|\.(?!\d)")
 _CLAUSE_END = re.compile(r"[,،;؛:](?!\d)|[()•—–]|\s-\s")
 
 
-class ArabicFeatures(TransformerMixin, BaseEstimator):
+class ArabicFeatures(TransformerMixin, Estimator):
     """Raw reviews to the paper's features. It learns nothing from the rows.
 
     `lexicon` maps more terms to 1 or -1. A negator covers the next `negation_window` words, up to a shifter, an "and"
     or the end of its clause. `groups` keeps some of the three groups of features.
     """
 
-    def __init__(
-        self, lexicon: Mapping[str, int] | None = None, negation_window: int = 3, groups: tuple[str, ...] = GROUPS
-    ) -> None:
-        self.lexicon = lexicon
-        self.negation_window = negation_window
-        self.groups = groups
+    lexicon: Mapping[str, float] | None = None
+    negation_window: NonNegativeInt = 3
+    groups: Sequence[Group] = GROUPS
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
@@ -86,8 +85,7 @@ class ArabicFeatures(TransformerMixin, BaseEstimator):
         return table.assign(value=_values(fired, last_polarity, names), **{"fired by": shown}).rename_axis("feature")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        for group in set(self.groups) - set(GROUPS):
-            raise InputError(f"Unknown feature group '{group}'.{suggest(group, GROUPS)}")
+        self.check_settings()
         return np.array([name for name, (group, _, _) in FEATURES.items() if group in self.groups], dtype=object)
 
     def _lexicon(self) -> Lexicon:
@@ -100,7 +98,7 @@ class ArabicFeatures(TransformerMixin, BaseEstimator):
 
 
 @lru_cache(maxsize=2)
-def _built_lexicon(extra: tuple[tuple[str, int], ...]) -> Lexicon:
+def _built_lexicon(extra: tuple[tuple[str, Any], ...]) -> Lexicon:
     return Lexicon(dict(extra))
 
 

@@ -1,1 +1,0 @@
-"""The GA-DNN study's dense net: evolved, or trained by back-propagation."""

@@ -1,1 +1,0 @@
-"""CNNs for faces, and the search that designs them."""

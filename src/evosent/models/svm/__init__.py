@@ -1,1 +1,0 @@
-"""Support vector machines, and the ant colony that tunes one."""

@@ -1,0 +1,1 @@
+"""The Keras models, and their one training loop. Importing any of these imports Keras."""
