@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export EVOSENT_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lab bench publish notebooks
+.PHONY: run test lab bench genes publish notebooks
 
 run: .venv/ready
 	$(BIN)/evosent run $(ARGS)
@@ -22,23 +22,28 @@ test: .venv/ready
 
 # The peers live apart, since Keras starts slowly beside TensorFlow.
 bench: .venv/ready .venv-bench/ready
+	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; \
 	for name in genetic_mlp sequence faces colony_svm; do .venv-bench/bin/python tests/benchmarks/$$name.py || exit; done
 	$(BIN)/python tests/benchmarks/interfaces.py
+
+# Trains what outputs/genes.csv still lacks. Stop it at any time, and it goes on from there.
+genes: .venv/ready
+	$(BIN)/python -m evosent.runs.genes
 
 publish: .venv/ready
 	$(BIN)/evosent run $(or $(ARGS),full) --out outputs/runs/full
 	$(BIN)/evosent publish outputs/runs/full
 
-# Stores the demo outputs that nbval compares with. The overview goes last, to gather the others.
+# Stores the demo outputs that nbval compares with. The overview goes first, so that it shows no runs.
 notebooks: .venv/ready
 	rm -rf outputs/runs/demo
 	EVOSENT_RUNS=$(abspath outputs/runs/demo) $(BIN)/jupyter nbconvert --execute --inplace \
-		--ExecutePreprocessor.record_timing=False notebooks/0[1-9]*.ipynb notebooks/00*.ipynb
+		--ExecutePreprocessor.record_timing=False notebooks/0*.ipynb
 	$(BIN)/python .ci/strip_progress.py notebooks/*.ipynb
 
 .venv/ready: EXTRAS = test
 .venv-bench/ready: EXTRAS = bench
 %/ready: pyproject.toml $(PINS)
-	$(PYTHON) -m venv $*
+	$(PYTHON) -m venv --clear $*
 	$*/bin/python -m pip install --quiet --constraint $(PINS) --editable '.[$(EXTRAS)]'
 	touch $@

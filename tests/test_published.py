@@ -4,7 +4,7 @@ import pandas as pd
 
 from evosent.runs.notebook import shipped_project
 from evosent.runs.overview import finished_runs, newest
-from evosent.runs.publish import answers, summary
+from evosent.runs.publish import readme_answers, summary
 
 ROOT = shipped_project()
 REPORTS = ROOT / "outputs/reports"
@@ -32,4 +32,4 @@ def test_the_published_files_are_small_and_hold_no_local_path():
 def test_the_summary_and_the_readmes_answers_are_what_the_published_files_give():
     runs = newest(finished_runs(REPORTS))
     assert (ROOT / "outputs/README.md").read_text("utf-8") == summary(runs)
-    assert answers(runs, "outputs/reports") in (ROOT / "README.md").read_text("utf-8")
+    assert f"this -->\n{readme_answers(runs, 'outputs/reports')}<!-- up to" in (ROOT / "README.md").read_text("utf-8")

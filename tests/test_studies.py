@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ from evosent.runs.notebook import shipped_project
 
 EVOSENT = Path(sys.executable).with_name("evosent")
 EXAMPLES = re.findall(r"```python\n(.*?)```", (shipped_project() / "docs/your-model.md").read_text("utf-8"), re.DOTALL)
-MARKUP = "<script>document.title = 'run'</script><img src=x><b>رائع</b> $x^$"
+MARKUP = "<script>document.title = 'run'</script><video src=x><q>رائع</q> $x^$"
 LEADS = {  # what each claim's words say, written down apart from the notebooks
     "01_arabic_ga_dnn": {
         "Its F1 beats back-propagation on the features": ("ga-dnn", "bp-dnn", "f1"),
@@ -89,7 +90,7 @@ def test_the_faces_claims_are_the_final_genes_and_the_searchs_and_its_best_model
     claims, accuracy = pd.read_csv(folder / "claims.csv"), strict(folder, "metrics").set_index("model")["accuracy"]
     fitness = pd.read_csv(folder / "histories/cnn-ga.csv")["score"].max()
     assert claims["ours"][:2].tolist() == pytest.approx([accuracy["cnn-final-gene"], fitness])
-    assert "simulation" in claims["footing"][2]
+    assert "ground a simulation" in claims["reason"][2]
     images, labels = load_faces("demo-faces")
     pixels = pd.DataFrame({"pixels": [" ".join(map(str, image.ravel())) for image in images]})
     assert (predict(folder, pixels)["predicted"] == labels).mean() > 0.75
@@ -116,6 +117,22 @@ def test_a_users_model_is_in_the_tables_and_is_saved_in_a_form_that_loads(runs, 
     assert any(name in path.read_text("utf-8") for path in runs[study].glob("tables/table_*.csv"))
     reviews = load_texts("demo-english" if name == "swarm" else "demo-arabic")
     assert (predict(runs[study], reviews)["predicted"] == reviews["label"]).mean() > 0.6
+
+
+def test_publishing_puts_the_picture_and_each_answer_on_the_front_pages(runs, tmp_path):
+    for name, folder in runs.items():
+        record = json.loads((shutil.copytree(folder, tmp_path / "runs" / name) / "run.json").read_text("utf-8"))
+        record["parameters"]["show_examples"] = False
+        (tmp_path / "runs" / name / "run.json").write_text(json.dumps(record))
+    (tmp_path / "README.md").write_text("Mine\n<!-- evosent publish writes this -->\nstale\n<!-- up to here -->\n")
+    evosent("publish", "runs", cwd=tmp_path)
+    for page in ("README.md", "outputs/README.md"):
+        text = (tmp_path / page).read_text("utf-8")
+        assert "reports/claims.png" in text and record["answer"] in text and "stale" not in text
+    assert (tmp_path / "outputs/reports/claims.png").is_file()
+    assert 'href="../04_aaco_svm/report.html"' in (tmp_path / "outputs/reports/01_arabic_ga_dnn/report.html").read_text(
+        "utf-8"
+    )
 
 
 def follow_every_link(page, index):
@@ -183,6 +200,6 @@ def test_a_users_split_classes_markup_and_arabic_come_out_as_written(page, tmp_p
     follow_every_link(page, tmp_path / "runs/index.html")
     assert page.get_by_text("of 80 test rows have a copy in training").is_visible()
     assert page.get_by_role("cell", name=MARKUP, exact=True).first.is_visible()
-    assert page.locator("script, td b, td i, td img").count() == 0
+    assert page.locator("script, td q, td i, td video").count() == 0
     arabic = page.get_by_role("cell", name=reviews.loc[1, "text"], exact=True).first
     assert arabic.evaluate("cell => getComputedStyle(cell).direction") == "rtl"

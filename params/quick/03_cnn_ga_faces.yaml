@@ -10,7 +10,7 @@ scale_epochs: 10
 final_sizes: [3, 4, 16]
 final_counts: [33, 98, 101]
 epochs: 10
-experiments: [5]
+searches: []
 simulated_seeds: 100
 final_epochs: 10
 improved_counts: [8, 16, 32]

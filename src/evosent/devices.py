@@ -1,5 +1,6 @@
 """Where the nets compute. Choosing imports neither torch nor Keras, so a run with no net never pays for them."""
 
+import atexit
 import ctypes
 import multiprocessing
 import os
@@ -26,6 +27,7 @@ requested = "auto"
 """Keras keeps all of a process's nets on one device, so this holds for the whole process."""
 
 _keras_scope = ExitStack()
+atexit.register(_keras_scope.close)  # while Keras is still there
 
 
 def use_device(name: str) -> None:

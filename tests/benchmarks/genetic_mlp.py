@@ -11,10 +11,8 @@ import numpy as np
 from sklearn.preprocessing import scale
 
 from evosent import ArabicFeatures, GeneticMLPClassifier, load_texts
-from evosent.fast.population import count_weights, layers, logits
-from evosent.models.ga_dnn import PAPER_LAYERS
 
-WIDTHS, POPULATION = (20, *PAPER_LAYERS, 1), 200
+NET, POPULATION = GeneticMLPClassifier(3, 1).fit(np.eye(20), np.arange(20) % 2), 200
 
 
 def balanced_rows(texts, n_rows):
@@ -23,7 +21,7 @@ def balanced_rows(texts, n_rows):
 
 
 def random_population():
-    return np.random.default_rng(0).uniform(-1, 1, (POPULATION, count_weights(WIDTHS))).astype(np.float32)
+    return np.random.default_rng(0).uniform(-1, 1, (POPULATION, len(NET.weights_))).astype(np.float32)
 
 
 def ours(X, y, generations):
@@ -34,7 +32,7 @@ def ours(X, y, generations):
 
 
 def numpy_fitness(population, X, y):
-    return [np.mean((logits(chromosome, WIDTHS, "relu", X) > 0) == y) for chromosome in population]
+    return [np.mean((NET._outputs(chromosome, X)[0] > 0) == y) for chromosome in population]
 
 
 def numpy_loop(X, y):
@@ -62,7 +60,7 @@ def jitted_jax(X, y):
             signal = jax.nn.relu(signal @ layer[:-1] + layer[-1])
         return jax.numpy.mean(((signal @ net[-1][:-1] + net[-1][-1])[:, 0] > 0) == y)
 
-    nets = jax.device_put(layers(random_population(), WIDTHS))
+    nets = jax.device_put(NET._layers(random_population()))
     forms = [jax.jit(jax.vmap(fitness)), jax.jit(lambda nets: jax.lax.map(fitness, nets))]
     return min(harness.best_seconds(lambda form=form: form(nets).block_until_ready(), repeats=4) for form in forms)
 

@@ -34,7 +34,7 @@ IMPORTS = {
 BRIEF = {
     "01_arabic_ga_dnn": {"repeats": 1, "generations": 10, "epochs": 2},
     "02_cnn_lstm_vs_classical": {"epochs": 1, "batch_size": 64, "variants": "false"},
-    "03_cnn_ga_faces": {"experiments": 5, "searches": "random", "generations": 1, "epochs": 1, "batch_size": 64}
+    "03_cnn_ga_faces": {"generations": 1, "epochs": 1, "scale_epochs": 1, "batch_size": 64}
     | {"final_epochs": 1, "improved_epochs": 1},
     "04_aaco_svm": {"repeats": 1, "control_seeds": 1, "iterations": 1, "rivals": "ebc"},
     "05_best_model": {"repeats": 1, "epochs": 1, "batch_size": 64},

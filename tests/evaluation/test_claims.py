@@ -111,7 +111,7 @@ def test_other_data_gets_the_comparison_without_the_papers_figures(origin):
         ((0.1, -0.1), "Yes. Of the 2 main claims, 1 held and 1 did not hold"),
         ((-0.1, 0.1), "No. Of the 2 main claims, 1 held and 1 did not hold"),
         ((0.03, 0.1), "Yes, but by less than claimed. Of the 2 main claims, 1 held and 1 held in part"),
-        ((0.0, 0.0), "No. Of the 2 main claims, 2 did not hold"),
+        ((0.0, 0.0), "No. None of the main claims held"),
     ],
 )
 def test_the_answer_follows_from_the_verdicts(leads, expected):

@@ -13,6 +13,7 @@ from sklearn.metrics import confusion_matrix, f1_score
 
 from evosent import InputError, evaluate, load_model, predict
 from evosent.data import face_datasets, text_datasets
+from evosent.data.copies import copy_groups
 from evosent.models import CNNClassifier, NBLinearClassifier
 from evosent.models.base import class_probabilities
 from evosent.models.calibration import Calibrated
@@ -196,7 +197,8 @@ def test_evaluate_scores_as_scikit_learn_does_and_counts_the_rows_that_were_trai
     )
     assert (result.scores["low"] < result.scores["value"]).all() and (result.scores["high"] <= 1).all()
     np.testing.assert_array_equal(result.confusion, confusion_matrix(REVIEWS.y, predicted))
-    assert result.rows["trained_on"].sum() == 40 and "trained on 40" in repr(result)
+    seen = np.isin(copy_groups(REVIEWS), copy_groups(REVIEWS)[np.arange(320) % 16 < 2])
+    assert result.rows["trained_on"].tolist() == seen.tolist() and f"trained on {seen.sum()}" in repr(result)
     wrong = (result.rows["label"] != result.rows["predicted"])[result.rows["confidence"].argsort(kind="stable")]
     assert result.checking["mistakes mended"].iloc[-1] == f"{wrong.iloc[:160].sum()} of {wrong.sum()}"
 

@@ -70,11 +70,12 @@ class AntColonySVC(MarginClassifier):
 
         best = self.history_.loc[self.history_["score"].idxmax()]
         (kernel, C), exact = tuning.settings(best["candidate"]), len(some) == len(codes)
-        self.svm_: Any = (
+        svm: Any = (
             ExactSVM(kernel, C, pairs, codes, rows.copy()) if exact else fit_svm(kernel, C, rows, codes, False, seed)
         )
         is_at_hand = exact and len(val_some) == len(val_codes)
-        margins = self.svm_.margins(val_pairs) if is_at_hand else self.svm_.decision_function(val_rows)
+        margins = svm.margins(val_pairs) if is_at_hand else svm.decision_function(val_rows)
+        self.svm_ = svm
         self._calibrate(margins, val_codes)
         self.summary_: dict[str, Any] = {name: float(best[name]) for name in ("C", "g", "gamma")} | {
             "validation_error": error_rate(margins, val_codes),

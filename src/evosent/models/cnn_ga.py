@@ -86,9 +86,16 @@ class GeneticCNNClassifier(Classifier):
 
         search, evaluations = self._search(problem.schedule, np.random.default_rng(seed))
         known = problem.tabled() if self.look_up else {}
-        running: dict[str, Any] = {"memory": self.memory, "n_jobs": self.n_jobs, "threads": self.threads}
+        running: dict[str, Any] = {"memory": self.memory, "threads": self.threads}
         history = run_search(
-            search, fitness, problem, evaluations=evaluations, target=self.target_fitness, known=known, **running
+            search,
+            fitness,
+            problem,
+            evaluations=evaluations,
+            target=self.target_fitness,
+            known=known,
+            n_jobs=self.n_jobs,
+            **running,
         )
         trained = history[history["failure"] == ""]
         if trained.empty:
@@ -98,7 +105,7 @@ class GeneticCNNClassifier(Classifier):
         self._record(history)
         self.__dict__.pop("net_", None)  # an earlier fit's
         if self.refit:
-            [model] = run_tasks(train_winner, [(problem, winner)], label="winner", **running | {"n_jobs": 1})
+            [model] = run_tasks(train_winner, [(problem, winner)], label="winner", n_jobs=1, **running)
             self.net_ = model.net_
         return self
 

@@ -45,6 +45,11 @@ class Surrogate:
             "noise of one training": self.noise,
         }
 
+    @property
+    def is_informed(self) -> bool:
+        """Whether it predicts genes that it has not seen clearly better than their mean does."""
+        return self.quality()["held-out error"] < 0.9 * self.y.std()
+
     def race(self, searches: Mapping[str, Any], seeds: int, refits: int = 1) -> pd.DataFrame:
         """Replay each `GeneticCNNClassifier` with each seed, on noisy expected fitnesses.
 

@@ -103,7 +103,8 @@ class Table:
 def _cell(column: Any, text: str, link: str) -> str:
     colour = f";background:{VERDICT_COLOURS[text]};color:#111" if text in VERDICT_COLOURS else ""
     content = f'<a href="{escape(link)}">{escape(text)}</a>' if link else escape(text)
-    return f'<td dir="auto" data-column="{escape(str(column))}" style="text-align:start{colour}">{content}</td>'
+    short = ' class="short"' if len(text) < 24 else ""
+    return f'<td{short} dir="auto" data-column="{escape(str(column))}" style="text-align:start{colour}">{content}</td>'
 
 
 def _text(value: Any) -> str:

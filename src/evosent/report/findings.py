@@ -46,8 +46,13 @@ def answer(verdicts: pd.DataFrame) -> str:
         "did not hold": sum(bool(each & _FAILED) and not each & _HELD for each in found),
         "could not be settled": sum(each <= _OPEN for each in found),
     }
-    tally = in_words([f"{count} {words}" for words, count in counts.items() if count])
-    return f"{reply}. Of the {len(found)} main claims, {tally} ({rows['footing'].iloc[0]})."
+    tally = (
+        f"Of the {len(found)} main claims, {in_words([f'{count} {words}' for words, count in counts.items() if count])}"
+    )
+    if len(found) in counts.values():
+        alike = ["All the main claims held", "All the main claims held only in part", "None of the main claims held"]
+        tally = [*alike, "None of the main claims could be settled"][list(counts.values()).index(len(found))]
+    return f"{reply}. {tally} ({rows['footing'].iloc[0]})."
 
 
 def claim_lines(verdicts: pd.DataFrame) -> list[str]:
@@ -91,7 +96,7 @@ def advice(results: Results, data: Dataset, featured: str) -> str:
     ours, splits = strict.score(featured, metric)[data.name, "strict"], scores.at[featured, "size"]
     measure = "an accuracy" if metric == "accuracy" else "a macro-F1"
     line = f"On {data.name}, {within_a_sentence(featured)} has {measure} of {shown(ours)}"
-    if "majority" in scores.index:
+    if "majority" in scores.index and metric != "accuracy":
         line += f", where always giving the commonest class has {percent(scores.at['majority', 'mean'])}"
     top = scores[scores["size"] >= splits]["mean"].idxmax()
     if percent(scores.at[top, "mean"]) == percent(ours.value) or featured == "best":
@@ -148,6 +153,12 @@ def verdict_key() -> str:
     return folded("What the verdicts mean", table._repr_html_())
 
 
+def emphasised(answer: str) -> str:
+    """With its first sentence in bold."""
+    first, *rest = re.split(r"(?<=\.) ", answer, maxsplit=1)
+    return f"<strong>{escape(first)}</strong> {escape(''.join(rest))}"
+
+
 def bullets(lines: Sequence[str]) -> str:
     return '<ul class="mathjax_ignore">' + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
 
@@ -159,4 +170,4 @@ def in_words(items: Sequence[str]) -> str:
 def within_a_sentence(model: str) -> str:
     name = model_name(model)
     name = name[0].lower() + name[1:] if re.match("(?!Naive)[A-Z][a-z]", name) else name
-    return name if re.match("the |our |logistic|back|Naive", name) or name == model else f"the {name}"
+    return name if re.match("the |our |logistic|back|Naive|EBC|EFAN|KNN|NB-", name) or name == model else f"the {name}"

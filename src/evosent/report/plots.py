@@ -25,7 +25,7 @@ def plot_claims(papers: Mapping[str, pd.DataFrame]) -> Figure:
     rows: list[tuple[str, Any]] = []
     for heading, verdicts in papers.items():
         rows += [(heading, None)] * bool(heading) + list(verdicts.groupby("claim", sort=False))
-    figure, (axes,) = panels([""], 1.1 + 0.36 * len(rows), width=WIDTH)
+    figure, (axes,) = panels([""], 1.0 + 0.28 * len(rows), width=WIDTH)
     for place, (label, claims) in enumerate(rows):
         beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}
         if claims is None:

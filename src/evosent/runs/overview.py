@@ -97,11 +97,11 @@ class Overview:
 
     def show_comparison(self) -> None:
         runs = {run.folder.name: run for run in self.runs if (run.folder / "predictions.csv").exists()}
-        if len(runs) < 2:
-            return display(HTML("<p>This needs two runs.</p>"))
-        pair = max(
-            combinations(runs, 2), key=lambda names: runs[names[0]].record["data"] == runs[names[1]].record["data"]
+        pair = next(
+            ((a, b) for a, b in combinations(runs, 2) if runs[a].record["data"].keys() & runs[b].record["data"]), None
         )
+        if not pair:
+            return display(HTML("<p>This needs two runs on the same data.</p>"))
 
         def compared(first: str = pair[0], second: str = pair[1]) -> Table:
             return compare_runs(runs[first], runs[second])
@@ -137,9 +137,7 @@ def front_page(runs: Sequence[FinishedRun]) -> str:
     if not runs:
         return "<p>You have no finished run yet. Run one of the other notebooks, or <code>evosent run</code>.</p>"
     runs, figure = newest(runs), claims_figure(newest(runs))
-    answers = [
-        f'<p><a href="{run.link}"><strong>{escape(run.title)}</strong></a> {escape(run.answer)}</p>' for run in runs
-    ]
+    answers = [f'<p><a href="{run.link}">{escape(run.title)}</a> {findings.emphasised(run.answer)}</p>' for run in runs]
     claims = [
         folded(
             f"Every claim: {run.short_title}",
@@ -148,14 +146,18 @@ def front_page(runs: Sequence[FinishedRun]) -> str:
         for run in runs
         if len(run.read("claims"))
     ]
+    studies = sum(not run.subject for run in runs)
     picture = png_html(as_png(figure), "Each paper's main claims: ours beside the paper's") if figure else ""
-    return f'<div class="mathjax_ignore">{picture}{"".join(answers)}</div>{findings.verdict_key()}{"".join(claims)}'
+    first_screen = "".join([*answers[:studies], picture, *answers[studies:]])
+    return f'<div class="answers mathjax_ignore">{first_screen}</div>{findings.verdict_key()}{"".join(claims)}'
 
 
 def failures_table(root: Path, linked_from: Path | None = None) -> Table:
     failed = {path.parent: read_record(path) for path in sorted(root.glob("*/failure.json"))}
     rows = pd.DataFrame([(record["run"], record["error"]) for record in failed.values()], columns=["failed run", "why"])
-    return Table(rows, links=[_link(folder, linked_from or root) for folder in failed])
+    return Table(
+        rows, links=[_link(folder, linked_from or root) if any(folder.glob("*.html")) else "" for folder in failed]
+    )
 
 
 def runs_table(runs: Sequence[FinishedRun]) -> Table:

@@ -46,7 +46,9 @@ def publish_runs(runs_folder: Path, outputs: Path) -> list[str]:
         figure.savefig(outputs / "reports" / "claims.png")
     (outputs / "README.md").write_text(summary(runs), encoding="utf-8")
     if (readme := outputs.parent / "README.md").exists() and _README_FINDINGS.search(text := readme.read_text("utf-8")):
-        readme.write_text(_README_FINDINGS.sub(lambda _: answers(runs, f"{outputs.name}/reports"), text), "utf-8")
+        readme.write_text(
+            _README_FINDINGS.sub(lambda _: readme_answers(runs, f"{outputs.name}/reports"), text), "utf-8"
+        )
     return sorted(latest)
 
 
@@ -60,6 +62,11 @@ def answers(runs: Sequence[FinishedRun], reports: str) -> str:
     picture = [f"![Each paper's main claims: ours beside the paper's]({reports}/claims.png)\n"] if has_picture else []
     lines = [f"- **[{run.title}]({reports}/{run.folder.name})** {run.answer}" for run in runs if not run.subject]
     return "\n".join([*picture, *lines, ""])
+
+
+def readme_answers(runs: Sequence[FinishedRun], reports: str) -> str:
+    """A run of format 1 gave no answer in words."""
+    return answers([run for run in runs if "answer" in run.record], reports)
 
 
 def summary(runs: Sequence[FinishedRun]) -> str:

@@ -154,7 +154,7 @@ class Run:
                 "Run the cells again from the one that loads the data. Finished work is not repeated."
             )
         verdicts, model = claims.verdicts(), model or self.model(featured)
-        record = self._record(claims, featured) | {"key_figure": key_figure, "saved_model": model.name}
+        record: dict[str, Any] = self._record(claims, featured) | {"key_figure": key_figure, "saved_model": model.name}
         record["findings"].append(
             f"The saved model is {findings.within_a_sentence(model.name)}, trained on {model.dataset}."
         )
@@ -199,7 +199,7 @@ class Run:
         } | provenance()
 
     def _findings_html(self, record: dict[str, Any], verdicts: pd.DataFrame) -> str:
-        parts = [f'<p class="answer mathjax_ignore"><strong>{escape(record["answer"])}</strong></p>']
+        parts = [f'<p class="answer mathjax_ignore">{findings.emphasised(record["answer"])}</p>']
         if len(main := findings.primary(verdicts)):
             self._figures["claims"] = (figure := plots.plot_claims({"": main})), as_png(figure)
             parts.append(png_html(self._figures["claims"][1], "The main claims: ours beside the paper's"))
@@ -225,7 +225,7 @@ class Run:
         folder, project = self.folder.resolve(), folders.working_folder().resolve()
         place = folder.relative_to(project).as_posix() if folder.is_relative_to(project) else os.fspath(folder)
         command = f'evosent predict "{place}" FILE'
-        html = f"<p><strong>{escape(answer)}</strong></p><p>Saved. To use its model: <code>{escape(command)}</code></p>"
+        html = f"<p>{findings.emphasised(answer)}</p><p>Saved. To use its model: <code>{escape(command)}</code></p>"
         display(
             {"text/html": html, "text/plain": f"Saved the run in {place}"}, metadata={"run_folder": place}, raw=True
         )
