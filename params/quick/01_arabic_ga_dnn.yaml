@@ -1,5 +1,5 @@
 dataset: masc
-repeats: 5
+repeats: 10
 population_size: 100
 generations: 100
 epochs: 50

@@ -1,5 +1,5 @@
 dataset: [amazon-electronics, amazon-kitchen]
-repeats: 3
+repeats: 5
 paper_repeats: 1
 ants: 8
 iterations: 5

@@ -177,7 +177,7 @@ def test_operations_are_counted_as_by_hand():
         ({"epochs": 0}, "epochs"),
         ({"images_per_epoch": 0.5}, "images_per_epoch"),
         ({"recipe": "improve"}, "Did you mean 'improved'"),
-        ({"learning_rate": "1e-3"}, "learning_rate"),
+        ({"scale": 0.3}, "scale"),
         ({"validation_fraction": 1}, "validation_fraction"),
     ],
 )

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,12 @@ import pytest
 import skimage.data
 from PIL import Image
 from sklearn.metrics import confusion_matrix, f1_score
+from sklearn.pipeline import make_pipeline
 
 from evosent import InputError, evaluate, load_model, predict
 from evosent.data import face_datasets, text_datasets
 from evosent.data.copies import copy_groups
-from evosent.models import CNNClassifier, NBLinearClassifier
+from evosent.models import CNNClassifier, NBLinearClassifier, WordTfidf
 from evosent.models.base import class_probabilities
 from evosent.models.calibration import Calibrated
 from evosent.models.known_words import without
@@ -176,6 +178,25 @@ def test_removing_the_named_words_moves_an_answer_more_than_removing_others(kind
         for words in (named, others)
     ]
     assert drops[0] > max(0, drops[1])
+
+
+def test_words_that_say_the_same_are_still_named():
+    answers = load_model(Path(__file__).parent / "format_1/nb-svm").classify(["هذا رائع ممتاز"], explain=True)
+    assert {"رائع", "ممتاز"} <= set(answers["because"][0].split(", "))
+
+
+def test_a_users_own_class_loads_from_the_command_line_only_with_trust(tmp_path, monkeypatch):
+    (tmp_path / "my_module.py").write_text("from sklearn.naive_bayes import BernoulliNB\nclass Mine(BernoulliNB): pass")
+    (tmp_path / "in.txt").write_text(GOOD, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    saved(make_pipeline(WordTfidf(), import_module("my_module").Mine()), REVIEWS, tmp_path)
+    command = [Path(sys.executable).with_name("evosent"), "predict", ".", "in.txt"]
+    refused, trusted = (
+        subprocess.run(command + more, cwd=tmp_path, capture_output=True)
+        for more in ([], ["--trust", "my_module.Mine"])
+    )
+    assert refused.returncode == 2 and b"my_module.Mine" in refused.stderr and b"--trust" in refused.stderr
+    assert b",positive," in trusted.stdout
 
 
 def test_explaining_photos_draws_on_copies_and_leaves_the_photos_alone(face_run, tmp_path):

@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveInt
 from sklearn.utils.validation import check_is_fitted
 
 from evosent.checks import ShareBelowOne
@@ -43,8 +43,6 @@ class CNNClassifier(Classifier):
     images_per_epoch: PositiveInt | None = None
     recipe: Literal["paper", "improved"] = "paper"
     without: Sequence[Change] = ()
-    learning_rate: PositiveFloat | None = None
-    dense_units: PositiveInt = 64
     scale: float = 1
     validation_fraction: ShareBelowOne = 0.2
 
@@ -63,7 +61,6 @@ class CNNClassifier(Classifier):
                 self.filter_counts,
                 regularised=self.regularised,
                 n_classes=len(self.classes_),
-                dense_units=self.dense_units,
                 improved="normalisation" in self._changes(),
                 scale=self.scale,
             )
@@ -75,7 +72,6 @@ class CNNClassifier(Classifier):
                 patience=self.patience if stops_early else None,
                 batch_size=self.batch_size,
                 images_per_epoch=self.images_per_epoch or len(rows[0]),
-                learning_rate=self.learning_rate,
                 rng=np.random.default_rng(seed),
             )
         self.summary_ = {

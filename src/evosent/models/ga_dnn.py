@@ -16,7 +16,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, log_expit, log_softmax, logsumexp
 from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
@@ -29,6 +29,7 @@ from evosent.progress import progress
 from evosent.search.genetic import GeneticSearch, Mutation, nudge_genes, replace_genes, require_children
 from evosent.tasks import task_threads
 
+NUDGE = 0.1  # the standard deviation of a Gaussian mutation
 MUTATION_STREAMS = 2  # fixed, so that the result does not depend on the number of threads
 
 
@@ -44,10 +45,12 @@ class DenseNet(Classifier):
     validation_fraction: ShareBelowOne = 0.1
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         z = self._outputs(self.weights_, self._checked(X).astype(float)).T
-        # 1 minus the other would round to 0 for most evolved nets.
-        return expit(np.hstack([-z, z])) if z.shape[1] == 1 else softmax(z, axis=1)
+        return log_expit(np.hstack([-z, z])) if z.shape[1] == 1 else log_softmax(z, axis=1)
 
     def to_keras(self) -> Any:
         """The same net as a Keras model."""
@@ -110,7 +113,6 @@ class GeneticMLPClassifier(DenseNet):
     n_parents: PositiveInt = 2
     initialisation: Literal["uniform", "scaled"] = "uniform"
     mutation: Literal["replace", "gaussian"] = "replace"
-    mutation_scale: PositiveFloat = 0.1
     fitness: Literal["accuracy", "log-loss"] = "accuracy"
     keep: Literal["last", "validation"] = "last"
     memory: Any = None
@@ -135,7 +137,7 @@ class GeneticMLPClassifier(DenseNet):
         return population
 
     def _mutation(self, pool: ThreadPoolExecutor) -> Mutation:
-        operators = {"replace": partial(replace_genes), "gaussian": partial(nudge_genes, scale=self.mutation_scale)}
+        operators = {"replace": partial(replace_genes), "gaussian": partial(nudge_genes, scale=NUDGE)}
         operator = partial(operators[self.mutation], rate=self.mutation_rate)
 
         def mutate(children: np.ndarray, rng: np.random.Generator) -> None:

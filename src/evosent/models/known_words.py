@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import regex
 from scipy import sparse
+from scipy.special import logsumexp
 
 from evosent.models.base import class_probabilities, class_weights, head_and_last
 from evosent.text.characters import plain_characters
@@ -41,20 +42,31 @@ def read_texts(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def deciding_words(model: Any, X: Any, count: int = 3) -> list[list[str]]:
-    """For each text, the words whose removal lowers the odds of its predicted class most, the strongest first."""
+    """For each text, the words that do most for the odds of its predicted class, the strongest first.
+
+    A word counts for what its removal costs, and for what it gives alone, since two words may say the same.
+    """
     texts, found = as_texts(X), []
     words = [list(dict.fromkeys(_WORD_OR_EMOJI.findall(text)))[:MOST_WORDS] for text in texts]
     for start in range(0, len(texts), 64):
         batch = list(zip(texts[start : start + 64], words[start : start + 64], strict=True))
-        variants = [without(text, [word]) for text, own in batch for word in ("", *own)]
-        probabilities = class_probabilities(model, np.array(variants, dtype=object)).clip(np.finfo(float).tiny)
-        ends = np.cumsum([1 + len(own) for _, own in batch])
-        for (_, own), rows in zip(batch, np.split(probabilities, ends[:-1]), strict=True):
-            code = (rows[0] * class_weights(model)).argmax()
-            log_odds = np.log(rows[:, code]) - np.log(np.delete(rows, code, axis=1).sum(axis=1))
-            drops = log_odds[0] - log_odds[1:]
-            found.append([own[n] for n in np.argsort(-drops, kind="stable")[:count] if drops[n] > _ROUNDING_ERROR])
+        variants = [each for text, own in batch for word in ("", *own) for each in (without(text, [word]), word)]
+        logs = _log_probabilities(model, np.array(variants, dtype=object))
+        ends = np.cumsum([2 + 2 * len(own) for _, own in batch])
+        for (_, own), rows in zip(batch, np.split(logs, ends[:-1]), strict=True):
+            code = (rows[0] + np.log(class_weights(model))).argmax()
+            removed, alone = (rows[:, code] - logsumexp(np.delete(rows, code, axis=1), axis=1)).reshape(-1, 2).T
+            worth = (removed[0] - removed[1:]) + (alone[1:] - alone[0])
+            found.append([own[n] for n in np.argsort(-worth, kind="stable")[:count] if worth[n] > _ROUNDING_ERROR])
     return found
+
+
+def _log_probabilities(model: Any, texts: np.ndarray) -> np.ndarray:
+    """A model's own logarithms, where it has them, still differ when its probabilities all round to 0 and 1."""
+    with np.errstate(divide="ignore"):
+        has_own = hasattr(model, "predict_log_proba")
+        logs = model.predict_log_proba(texts) if has_own else np.log(class_probabilities(model, texts))
+    return np.nan_to_num(logs, neginf=-1000)
 
 
 def without(text: str, words: list[str]) -> str:

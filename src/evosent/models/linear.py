@@ -54,8 +54,6 @@ class NBLinearClassifier(TextClassifier):
 
     penalties: Penalties = (0.1, 0.3, 1.0, 3.0)
     _: KW_ONLY
-    word_ngram: PositiveInt = 2
-    char_ngram: PositiveInt = 5
     validation_fraction: Fraction = 0.2
 
     def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
@@ -92,7 +90,7 @@ class NBLinearClassifier(TextClassifier):
     def _features(self, texts: np.ndarray, learn: bool = False) -> sparse.csr_matrix:
         """The IDF of each n-gram present, with words and characters each scaled to unit length."""
         if learn:
-            self.ngrams_ = WordCharNgrams(self.word_ngram, self.char_ngram)
+            self.ngrams_ = WordCharNgrams(2, 5)
         blocks = self.ngrams_.count(texts, learn)
         if learn:
             self.idf_ = [inverse_frequencies(block).astype(np.float32) for block in blocks]

@@ -10,7 +10,7 @@ from evosent.data.fer import SIDE
 from evosent.fast.convolution import FastConv2D
 from evosent.fast.map_layers import FastDropout, FastMaxPooling2D, FusedBatchNormalization
 
-DROPOUT = 0.2
+DROPOUT, DENSE_UNITS = 0.2, 64  # the paper gives neither
 
 
 def build_cnn(
@@ -19,7 +19,6 @@ def build_cnn(
     *,
     regularised: bool = False,
     n_classes: int = 2,
-    dense_units: int = 64,
     improved: bool = False,
     scale: float = 1,
 ) -> keras.Model:
@@ -48,7 +47,7 @@ def build_cnn(
     stack.append(layers.Flatten())
     if improved:
         stack.append(layers.Dropout(DROPOUT))
-    stack += [layers.Dense(dense_units, activation="relu"), layers.Dense(n_classes), layers.Softmax()]
+    stack += [layers.Dense(DENSE_UNITS, activation="relu"), layers.Dense(n_classes), layers.Softmax()]
 
     images = outputs = keras.Input((SIDE, SIDE, 1))
     for layer in stack:

@@ -32,7 +32,6 @@ def fit_net(
     patience: int | None,
     batch_size: int,
     images_per_epoch: int,
-    learning_rate: float | None,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
     """A row per epoch. As in Keras, the net ends with its last epoch's weights, even when it stops early.
@@ -61,15 +60,14 @@ def fit_net(
 
     recipe: dict[str, Any] = {}
     if "schedule" in changes:
-        learning_rate = learning_rate or PEAK_RATE
-        optimizer = torch.optim.AdamW(trainable(net), learning_rate, weight_decay=WEIGHT_DECAY, fused=True)
+        optimizer = torch.optim.AdamW(trainable(net), PEAK_RATE, weight_decay=WEIGHT_DECAY, fused=True)
         steps = epochs * -(-images_per_epoch // batch_size)
         recipe = {
-            "schedule": torch.optim.lr_scheduler.OneCycleLR(optimizer, learning_rate, total_steps=steps + 1),
+            "schedule": torch.optim.lr_scheduler.OneCycleLR(optimizer, PEAK_RATE, total_steps=steps + 1),
             "loss": partial(functional.cross_entropy, label_smoothing=LABEL_SMOOTHING),
         }
     else:
-        optimizer = torch.optim.Adam(trainable(net), learning_rate or ADAM_RATE, eps=keras.config.epsilon(), fused=True)
+        optimizer = torch.optim.Adam(trainable(net), ADAM_RATE, eps=keras.config.epsilon(), fused=True)
     checked = None if validation_images is None else validation
     return train(net, scores, optimizer, training, checked, epochs=epochs, patience=patience, **recipe)
 

@@ -21,6 +21,7 @@ VERDICT_COLOURS = {
     "not tested": "#f4f4f4",
 }
 _MODEL_COLUMNS = ("model", "ahead of", "chosen", "search")
+_UNBROKEN = re.compile(r"\([−\d.]+ to [−\d.]+\)$|^[a-z0-9-]{1,16}$")  # an interval, or a short name
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
 _LATEX = {sign: rf"\{sign}" for sign in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -103,8 +104,8 @@ class Table:
 def _cell(column: Any, text: str, link: str) -> str:
     colour = f";background:{VERDICT_COLOURS[text]};color:#111" if text in VERDICT_COLOURS else ""
     content = f'<a href="{escape(link)}">{escape(text)}</a>' if link else escape(text)
-    short = ' class="short"' if len(text) < 24 else ""
-    return f'<td{short} dir="auto" data-column="{escape(str(column))}" style="text-align:start{colour}">{content}</td>'
+    content = _UNBROKEN.sub(r'<span style="white-space:nowrap">\g<0></span>', content)
+    return f'<td dir="auto" data-column="{escape(str(column))}" style="text-align:start{colour}">{content}</td>'
 
 
 def _text(value: Any) -> str:

@@ -12,7 +12,7 @@ from evosent.evaluation import Results
 from evosent.evaluation.claims import VERDICTS
 from evosent.report.display import Table, folded
 from evosent.report.names import model_name
-from evosent.report.tables import OURS, copies_table, percent, shown
+from evosent.report.tables import OURS, copies_table, gap_in_words, percent, shown
 
 UNBALANCED = 1.5  # the largest class over the smallest, from which accuracy flatters
 _HELD, _FAILED, _OPEN = {"supported", "smaller than claimed"}, {"not found", "reversed"}, {"inconclusive", "not tested"}
@@ -88,26 +88,28 @@ def headline_metric(data: Dataset) -> str:
 
 
 def advice(results: Results, data: Dataset, featured: str) -> str:
-    """The featured model's strict score, beside that of the model with the highest mean and the majority class's."""
+    """The featured model's strict score, beside that of the other model that is best on validation rows."""
     strict, metric = results.only(dataset=data.name, protocol="strict"), headline_metric(data)
     if featured not in strict.models:
         return ""
-    scores = strict.metrics().groupby("model", sort=False)[metric].agg(["mean", "size"])
-    ours, splits = strict.score(featured, metric)[data.name, "strict"], scores.at[featured, "size"]
+    scores = {model: strict.score(model, metric)[data.name, "strict"] for model in strict.models}
     measure = "an accuracy" if metric == "accuracy" else "a macro-F1"
-    line = f"On {data.name}, {within_a_sentence(featured)} has {measure} of {shown(ours)}"
-    if "majority" in scores.index and metric != "accuracy":
-        line += f", where always giving the commonest class has {percent(scores.at['majority', 'mean'])}"
-    top = scores[scores["size"] >= splits]["mean"].idxmax()
-    if percent(scores.at[top, "mean"]) == percent(ours.value) or featured == "best":
+    line = f"On {data.name}, {within_a_sentence(featured)} has {measure} of {shown(scores[featured])}"
+    if "majority" in scores and metric != "accuracy":
+        line += f", where always giving the commonest class has {percent(scores['majority'].value)}"
+    validated = {model: [trial.validation_score(metric) for trial in strict.only(model)] for model in scores}
+    rivals = [model for model in scores if model != featured and len(validated[model]) >= len(validated[featured])]
+    if not rivals or featured == "best":
         return f"{line}."
-    lead = strict.gap(top, featured, metric)[data.name, "strict"]
-    verb = (
-        f"Use {within_a_sentence(top)} instead: it has"
-        if lead.low > 0
-        else f"No model is clearly better, though {within_a_sentence(top)} has"
+    rival = max(rivals, key=lambda model: np.mean(validated[model]))
+    lead, name, score = (
+        strict.gap(rival, featured, metric)[data.name, "strict"],
+        within_a_sentence(rival),
+        scores[rival],
     )
-    return f"{line}. {verb} {percent(scores.at[top, 'mean'])}."
+    if lead.low > 0:
+        return f"{line}. Use {name} instead: it has {percent(score.value)}."
+    return f"{line}. Its best rival, {name}, has {percent(score.value)}: {gap_in_words(lead)}."
 
 
 def copy_lines(results: Results, datasets: Sequence[Dataset], featured: str) -> list[str]:

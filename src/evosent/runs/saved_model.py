@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from evosent.data.copies import row_digests
 from evosent.data.dataset import Dataset, Label
 from evosent.data.files import reading
+from evosent.data.splits import TO
 from evosent.errors import InputError
 from evosent.models.base import class_probabilities, class_weights
 from evosent.models.calibration import Calibrated, Calibration, confidence
@@ -41,7 +42,8 @@ class SavedModel:
     @classmethod
     def of(cls, model: Calibrated, name: str, data: Dataset) -> Self:
         digests = np.unique(row_digests(data.X))
-        return cls(model.estimator, data.class_values, data.kind, model.calibration, name, data.name, digests)
+        source = data.name if data.parts is None else data.name.partition(TO)[0]  # without any test_dataset
+        return cls(model.estimator, data.class_values, data.kind, model.calibration, name, source, digests)
 
     def guess(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's place in `classes`, the chance that it is right, and whether the model knows anything in it."""
