@@ -88,7 +88,7 @@ class Table:
         lines = [
             r"\begin{table}\centering",
             rf"\caption{{{_latex(self.caption)}}}\label{{tab:{label}}}",
-            rf"\adjustbox{{max width=\textwidth}}{{\begin{{tabular}}{{{''.join(widths)}}}\toprule",
+            rf"\adjustbox{{max size={{\textwidth}}{{.9\textheight}}}}{{\begin{{tabular}}{{{''.join(widths)}}}\toprule",
             " & ".join(head) + r" \\\midrule",
             *(" & ".join(row) + r" \\" for row in cells.itertuples(index=False)),
             r"\bottomrule\end{tabular}}",
