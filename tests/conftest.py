@@ -45,6 +45,11 @@ def page(browser):
     assert [url for url in requested if not url.startswith(("file:", "data:"))] == []
 
 
+def pytest_collectstart(collector):
+    if hasattr(collector, "skip_compare"):  # a notebook, whose progress and "Read" lines are not stored
+        collector.skip_compare += ("stderr",)
+
+
 def pytest_collection_modifyitems(items):
     # scikit-learn's checks include one for other array libraries, which it then always skips.
     items[:] = [item for item in items if "check_array_api" not in item.name]

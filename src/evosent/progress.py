@@ -1,5 +1,6 @@
 """Progress on slow loops: a banner in JupyterLab, a bar in a terminal, and plain lines in a log."""
 
+import json
 import multiprocessing
 import sys
 import threading
@@ -17,7 +18,7 @@ _BANNER = """<div class="evosent-progress"><progress value="{done}" max="{total}
 document.getElementById("evosent-banner")?.remove();
 const banner = document.body.appendChild(document.createElement("div"));
 banner.id = "evosent-banner";
-banner.textContent = {line!r};
+banner.innerHTML = {quoted};
 banner.style = "position:fixed;right:2em;bottom:3em;z-index:999;padding:.6em 1em;background:#0a5fa0;color:#fff";
 setTimeout(() => banner.remove(), 2500);
 }}</script>"""
@@ -67,7 +68,9 @@ def _in_jupyterlab(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
         place, is_shown = DisplayHandle(), False
         while not finished.wait(1):
             line = escape(_line(label, done, total, start))
-            (place.update if is_shown else place.display)(HTML(_BANNER.format(done=done, total=total, line=line)))
+            (place.update if is_shown else place.display)(
+                HTML(_BANNER.format(done=done, total=total, line=line, quoted=json.dumps(line)))
+            )
             is_shown = True
         if is_shown:
             place.update(HTML(""))

@@ -6,7 +6,15 @@ from pathlib import Path
 import pytest
 
 from evosent import InputError, load_model
-from evosent.runs.folder import check_free, read_record, save_run, save_run_beside, scratch, write_record
+from evosent.runs.folder import (
+    check_free,
+    note_elsewhere,
+    read_record,
+    save_run,
+    save_run_beside,
+    scratch,
+    write_record,
+)
 from evosent.runs.overview import compare_runs, finished_runs, front_page
 from evosent.runs.provenance import PACKAGE, code_hash
 
@@ -105,6 +113,12 @@ def test_a_run_of_format_1_is_replaced_only_by_itself_and_keeps_its_notes(tmp_pa
     save_run(again, folder)
     assert read_record(folder / "run.json")["format_version"] == 2
     assert contents(folder).keys() == contents(FORMAT_1).keys() | {"tables/notes.txt"}
+
+
+def test_the_overview_finds_a_run_that_was_saved_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVOSENT_RUNS", str(tmp_path / "runs"))
+    note_elsewhere(shutil.copytree(FORMAT_1, tmp_path / "thesis/final"))
+    assert [run.link for run in finished_runs(tmp_path / "runs")] == ["../thesis/final/report.html"]
 
 
 def test_of_several_writers_on_one_folder_exactly_one_wins_whole(tmp_path):

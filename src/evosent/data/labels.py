@@ -82,6 +82,8 @@ def match_classes(cells: Iterable[str], classes: Sequence[str], labels: str = ""
     keys, counts, names = _tally(cells)
     by_key = {label_key(name): name for name in classes}
     meanings = names if names.keys() <= by_key.keys() else _meanings(counts, names, labels)
+    if labels:  # the rules of training need not cover rows that are already labelled with its classes
+        meanings = {key: names[key] for key in names.keys() & by_key.keys()} | meanings
     by_sign = {sign: name for name, sign in _signs(list(classes)).items()}
     signs = {} if list(meanings.values()) == ["1"] else _signs(list(meanings.values()))  # one star, or a yes?
     chosen = {}

@@ -118,7 +118,8 @@ def copy_lines(results: Results, datasets: Sequence[Dataset], featured: str) -> 
     table = copies_table(Results(trial for trial in results if trial.split.data.name in given), featured)
     return [
         f"In the split of {name}, {copied:,.0f} of {rows:,.0f} test rows have a copy in training. They are worth "
-        f"{percent(worth) or 'all the'} points of accuracy, and the strict scores leave them out."
+        f"{percent(worth) or 'all the'} points of accuracy to {within_a_sentence(featured)}, "
+        "and the strict scores leave them out."
         for name, rows, copied, worth in table.itertuples()
     ]
 
@@ -134,7 +135,7 @@ def verdict_table(verdicts: pd.DataFrame, caption: str = "", report: str | None 
         line = rows.setdefault((row.claim, row.dataset), {"claim": row.claim, "dataset": row.dataset})
         line |= {"published": percent(row.paper), OURS[row.protocol]: percent(row.ours, row.low, row.high)}
         line["verdict" if row.protocol == "strict" else "its verdict"] = row.verdict
-        is_plain = row.verdict != "not tested" and getattr(row, "kind", "lead") == "lead"
+        is_plain = row.verdict != "not tested" and getattr(row, "kind", "") == "lead"
         line["footing"] = ". ".join(filter(None, [getattr(row, "footing", ""), "" if is_plain else row.reason]))
     keys = list(dict.fromkeys(zip(verdicts["claim"], verdicts["dataset"], strict=True)))
     columns = ["claim", "dataset", "published", OURS["strict"], "verdict", OURS["paper"], "its verdict", "footing"]

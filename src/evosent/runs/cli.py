@@ -207,7 +207,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
                 raise InputError(f"{folder / part} already exists. Choose another folder.")
         for part in ("notebooks", "params"):
             shutil.copytree(shipped_project() / part, folder / part, ignore=shutil.ignore_patterns(".*"))
-    _say(f"Copied. In {folder}, run 'jupyter lab' or 'evosent run'.")
+    _say(f"Copied into {folder.resolve()}. There, run 'jupyter lab' or 'evosent run'.")
 
 
 @app.command()

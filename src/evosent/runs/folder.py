@@ -16,7 +16,7 @@ from evosent.errors import InputError, suggest
 from evosent.runs.written import REPORT_FILES, move_in, read_ledger, require_own
 
 FORMAT_VERSION = 2
-_ALWAYS_SAVED = ("metrics.csv", "claims.csv", "predictions.csv", "choices.csv", "model/model.json")
+_ALWAYS_SAVED = ("metrics.csv", "claims.csv", "predictions.csv", "choices.csv", "summary.html", "model/model.json")
 
 
 def working_folder() -> Path:

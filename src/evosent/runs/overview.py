@@ -176,7 +176,13 @@ def runs_table(runs: Sequence[FinishedRun]) -> Table:
         means = strict.groupby("dataset", sort=False)["accuracy"].mean()
         scores = ", ".join(f"{percent(mean)} on {name}" for name, mean in means.items())
         rows.append(
-            (run.folder.name, f"{run.finished:%Y-%m-%d %H:%M}", ", ".join(differing), run.record["featured"], scores)
+            (
+                run.folder.name,
+                run.record.get("finished", "")[:16].replace("T", " "),
+                ", ".join(differing),
+                run.record["featured"],
+                scores,
+            )
         )
     columns = ["run", "finished", "what differs", "model", "strict accuracy"]
     return Table(pd.DataFrame(rows, columns=columns), links=[run.link for run in runs])

@@ -23,7 +23,7 @@ from evosent.report import findings, plots
 from evosent.report.display import Table, folded, png_html, write_csv
 from evosent.report.figures import as_png
 from evosent.report.html import render_summary
-from evosent.report.names import model_key, model_name
+from evosent.report.names import model_key
 from evosent.runs import folder as folders
 from evosent.runs.findings_area import FindingsArea
 from evosent.runs.overview import title_of
@@ -85,8 +85,10 @@ class Run:
 
         The models named in `fitted` are kept, as fitted on each first split, so that they can be tried and saved.
         """
-        names = list(map(model_name, models))
-        label = "Training " + findings.in_words(names if len(names) < 4 else [*names[:2], f"{len(names) - 2} more"])
+        names = list(map(findings.within_a_sentence, models))
+        label = "Training " + findings.in_words(
+            names if len(names) < 3 else [names[0], f"{len(names) - 1} other models"]
+        )
         with self.workers(nets=any(map(_trains_a_net, models.values()))):
             trials = Results(compare(models, splits, fitted=fitted, label=label, **self._running()))
         self.results += trials
@@ -115,7 +117,7 @@ class Run:
         """For use, not for scoring: no row is left to test it on. A user's own test rows stay out."""
         data = data if data.parts is None else data.take(data.parts != "test")
         with self.workers(nets=_trains_a_net(model)):
-            label = f"Training {model_name(name)} on all rows"
+            label = f"Training {findings.within_a_sentence(name)} on all rows"
             return SavedModel.of(
                 fit_for_use(model, data, self.parameters["seed"], label=label, **self._running()), name, data
             )
