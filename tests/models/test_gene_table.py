@@ -9,6 +9,7 @@ from evosent.evaluation import simulated_lead
 from evosent.models import EXPERIMENTS, GENES, CNNClassifier, GeneticCNNClassifier, Surrogate, gene_table, read_genes
 from evosent.models.gene_table import Setting, faces_fingerprint
 from evosent.runs import genes
+from evosent.runs.plan import plan
 
 TABLE = read_genes()
 FACES = {classes.split()[0]: faces for classes, faces in zip(TABLE["classes"], TABLE["faces"], strict=True)}
@@ -47,9 +48,10 @@ def test_a_row_serves_only_the_data_and_recipe_that_made_it(search, change):
 
 def test_the_quick_search_asks_for_nothing_outside_the_table():
     known = Setting(FACES["sad"], **genes.SCALE_MODEL).trainings()
-    search = EXPERIMENTS[5].search(random_state=0, target_fitness=None)
+    [job] = plan(["quick/03_cnn_ga_faces"], {}, {})
+    search = EXPERIMENTS[5].search(generations=job.values["generations"], random_state=0, target_fitness=None)
     history = search.replay(lambda asked: [{"score": known[gene].validation_accuracy[-1]} for gene in asked])
-    assert len(history) == 64
+    assert history["score"].max() > 0.78
 
 
 def test_every_row_is_one_that_the_study_asks_for_and_none_is_there_twice():
