@@ -8,6 +8,8 @@ from hypothesis import settings
 if "PYTEST_XDIST_WORKER" in os.environ:  # each has one core, where more threads would only wait for each other
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
+collect_ignore = ["runs/format_1_run"]  # its notebook is data
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -45,14 +47,11 @@ def page(browser):
     assert [url for url in requested if not url.startswith(("file:", "data:"))] == []
 
 
-def pytest_collectstart(collector):
-    if hasattr(collector, "skip_compare"):  # a notebook, whose progress and "Read" lines are not stored
-        collector.skip_compare += ("stderr",)
-
-
 def pytest_collection_modifyitems(items):
     # scikit-learn's checks include one for other array libraries, which it then always skips.
     items[:] = [item for item in items if "check_array_api" not in item.name]
+    for notebook in {item.parent for item in items if hasattr(item.parent, "skip_compare")}:
+        notebook.skip_compare += ("stderr",)  # progress, and the lines that say what was read, are not stored
 
 
 def pytest_runtest_setup(item):

@@ -104,15 +104,14 @@ print(net(numpy.full((1, 48, 48), 9.0)).tolist())
     assert first == f"built\n{again}"
 
 
-def needy(marker, how):
-    if Path(marker).exists():
-        raise MemoryError if how == "raised" else os.kill(os.getpid(), signal.SIGKILL)
-    return "done"
-
-
 @pytest.mark.parametrize("how", ["raised", "killed"])
 def test_running_out_of_memory_is_not_remembered_and_nor_is_a_search_that_met_it(how, tmp_path):
     options = {"label": "fits", "memory": str(tmp_path)}
+
+    def needy(marker, how):
+        if Path(marker).exists():
+            raise MemoryError if how == "raised" else os.kill(os.getpid(), signal.SIGKILL)
+        return "done"
 
     def search():
         return run_tasks(needy, [(short, how), ("plenty", how)], n_jobs=2, if_out_of_memory="failed", **options)

@@ -153,7 +153,7 @@ def test_a_folder_that_would_give_random_vectors_is_refused(tmp_path):
 def test_an_old_transformers_is_refused(monkeypatch):
     monkeypatch.setattr("evosent.models.encoder.version", lambda name: "5.4.0")
     with pytest.raises(InputError, match="5.5 or newer"):
-        find_encoder("text")
+        find_encoder("any", "text")
 
 
 @pytest.mark.parametrize("tuned", [False, True], ids=["frozen", "fine-tuned"])

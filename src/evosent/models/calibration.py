@@ -84,8 +84,11 @@ def confidence(probabilities: np.ndarray, predicted: np.ndarray, calibration: Ca
 
 
 def _evidence(probabilities: np.ndarray) -> list[np.ndarray]:
-    """The probabilities, and a double logarithm that still tells apart those of a model that is always sure."""
-    return [probabilities, -np.log1p(-np.log(probabilities.clip(np.finfo(float).tiny)))]
+    """The probabilities; a double logarithm that still ranks those of a model that is always sure; and each class's
+    own logarithm, since a rare class's margins can be on another scale than a common one's."""
+    [logs] = as_margins([probabilities])
+    by_class = [(logs - logs.mean(axis=1, keepdims=True)) * column for column in np.eye(logs.shape[1])]
+    return [probabilities, -np.log1p(-np.log(probabilities.clip(np.finfo(float).tiny))), *by_class]
 
 
 def as_margins(probabilities: Sequence[np.ndarray]) -> np.ndarray:
