@@ -19,7 +19,7 @@ document.getElementById("evosent-banner")?.remove();
 const banner = document.body.appendChild(document.createElement("div"));
 banner.id = "evosent-banner";
 banner.innerHTML = {quoted};
-banner.style = "position:fixed;right:2em;bottom:3em;z-index:999;padding:.6em 1em;background:#0a5fa0;color:#fff";
+banner.style = "position:fixed;left:4em;bottom:3em;z-index:999;padding:.6em 1em;background:#0a5fa0;color:#fff";
 setTimeout(() => banner.remove(), 2500);
 }}</script>"""
 

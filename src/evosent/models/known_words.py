@@ -57,7 +57,8 @@ def deciding_words(model: Any, X: Any, count: int = 3) -> list[list[str]]:
             code = (rows[0] + np.log(class_weights(model))).argmax()
             removed, alone = (rows[:, code] - logsumexp(np.delete(rows, code, axis=1), axis=1)).reshape(-1, 2).T
             worth = (removed[0] - removed[1:]) + (alone[1:] - alone[0])
-            found.append([own[n] for n in np.argsort(-worth, kind="stable")[:count] if worth[n] > _ROUNDING_ERROR])
+            least = min(0, worth.sum() / max(1, len(own))) + _ROUNDING_ERROR  # a model may be surest of an empty text
+            found.append([own[n] for n in np.argsort(-worth, kind="stable")[:count] if worth[n] > least])
     return found
 
 

@@ -65,4 +65,4 @@ def try_photos(model: Any) -> None:
             rows = rows.drop(columns="note").join(model.classify(faces).drop(columns="note"))
             return draw_boxes(path, rows, longest=640), rows
 
-    explore(answer, photo=ipywidgets.FileUpload(description="Choose a photo") if is_live() else None)
+    explore(answer, photo=ipywidgets.FileUpload(description="Your photo") if is_live() else None)

@@ -156,10 +156,7 @@ class Run:
                 "Run the cells again from the one that loads the data. Finished work is not repeated."
             )
         verdicts, model = claims.verdicts(), model or self.model(featured)
-        record: dict[str, Any] = self._record(claims, featured) | {"key_figure": key_figure, "saved_model": model.name}
-        record["findings"].append(
-            f"The saved model is {findings.within_a_sentence(model.name)}, trained on {model.dataset}."
-        )
+        record = self._record(claims, featured, model) | {"key_figure": key_figure}
         html = self._findings_html(record, verdicts)
         with folders.scratch(self._asked_folder) as staging:
             self._write_results(staging, verdicts)
@@ -181,16 +178,18 @@ class Run:
         """As `run.json` holds them. A parameter that a user adds may be of any type."""
         return json.loads(json.dumps(check_parameters(self._namespace), default=repr))
 
-    def _record(self, claims: Claims, featured: str) -> dict[str, Any]:
-        verdicts = claims.verdicts()
+    def _record(self, claims: Claims, featured: str, model: SavedModel) -> dict[str, Any]:
+        verdicts, saved = claims.verdicts(), findings.within_a_sentence(model.name)
+        reply = findings.answer(verdicts) if len(verdicts) else f"Use {saved}."
         advice = list(filter(None, (findings.advice(self.results, data, featured) for data in self.datasets)))
         lines = findings.claim_lines(verdicts) + advice[1:] + findings.copy_lines(self.results, self.datasets, featured)
         return {
             "notebook": self.notebook,
             "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
-            "answer": " ".join([findings.answer(verdicts), *advice[:1]]).strip(),
-            "findings": lines,
+            "answer": " ".join([reply, *advice[:1]]).strip(),
+            "findings": [*lines, f"The saved model is {saved}, trained on {model.dataset}."],
             "featured": featured,
+            "saved_model": model.name,
             "parameters": self.parameters,
             "settings": self.settings,
             "data": {
@@ -202,7 +201,8 @@ class Run:
 
     def _findings_html(self, record: dict[str, Any], verdicts: pd.DataFrame) -> str:
         parts = [f'<p class="answer mathjax_ignore">{findings.emphasised(record["answer"])}</p>']
-        if len(main := findings.primary(verdicts)):
+        main = findings.primary(verdicts)
+        if (main["verdict"] != "not tested").any() or main["paper"].notna().any():
             self._figures["claims"] = (figure := plots.plot_claims({"": main})), as_png(figure)
             parts.append(png_html(self._figures["claims"][1], "The main claims: ours beside the paper's"))
         given = {
