@@ -85,7 +85,10 @@ def confidence(probabilities: np.ndarray, predicted: np.ndarray, calibration: Ca
 
 def _evidence(probabilities: np.ndarray) -> list[np.ndarray]:
     """The probabilities; a double logarithm that still ranks those of a model that is always sure; and each class's
-    own logarithm, since a rare class's margins can be on another scale than a common one's."""
+    own logarithm, since a rare class's margins can be on another scale than a common one's.
+
+    A saved calibration has a weight for each of these, so a change here is a change of format.
+    """
     [logs] = as_margins([probabilities])
     by_class = [(logs - logs.mean(axis=1, keepdims=True)) * column for column in np.eye(logs.shape[1])]
     return [probabilities, -np.log1p(-np.log(probabilities.clip(np.finfo(float).tiny))), *by_class]

@@ -120,5 +120,7 @@ def save_run_beside(staging: Path, folder: Path) -> Path:
 
 def _outcome(folder: Path) -> tuple[str, list[bytes]]:
     """Settings say nothing of a notebook's own code, so a run is also known by its saved model and its predictions."""
-    path = folder / "predictions.csv"
-    return read_record(folder / "run.json")["featured"], sorted(path.read_bytes().splitlines() if path.exists() else [])
+    path, record = folder / "predictions.csv", read_record(folder / "run.json")
+    return record.get("saved_model", record["featured"]), sorted(
+        path.read_bytes().splitlines() if path.exists() else []
+    )
