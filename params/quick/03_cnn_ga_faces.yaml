@@ -2,7 +2,7 @@
 dataset: fer2013
 per_class: 6000
 population_size: 10
-generations: 5
+generations: 10
 largest_filter: 20
 most_filters: 100
 batch_size: 32
