@@ -31,7 +31,7 @@ _MODULES = {
     "models.svm": "ExactSVM Kernel KernelSVC TunedLinearSVC",
     "models.tuning": "BestSetting",
     "text.cleansing": "Cleanser",
-    "text.features": "ArabicFeatures",
+    "text.features": "ArabicFeatures-2",
     "text.tokens": "Vocabulary",
 }
 HOMES = {name: f"{module}.{name.partition('-')[0]}" for module, names in _MODULES.items() for name in names.split()}

@@ -58,5 +58,14 @@ def _knn(attributes: dict[str, Any]) -> Any:
     return knn.fit(attributes["rows_"], attributes["classes_"][attributes["codes_"]]) if "rows_" in attributes else knn
 
 
-UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {"Stack": _stack, "SimilarityKNN": _knn}
+def _features(attributes: dict[str, Any]) -> Any:
+    """A model keeps the words that it was trained with."""
+    return rebuilt("ArabicFeatures-2", attributes | {"informal": False})
+
+
+UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {
+    "ArabicFeatures": _features,
+    "SimilarityKNN": _knn,
+    "Stack": _stack,
+}
 """For each retired name, today's object from its attributes. Those come already upgraded, and with their nets."""

@@ -61,12 +61,14 @@ class ArabicFeatures(TransformerMixin, Estimator):
     """Raw reviews to the paper's features. It learns nothing from the rows.
 
     `lexicon` maps more terms to 1 or -1. A negator covers the next `negation_window` words, up to a shifter, an "and"
-    or the end of its clause. `groups` keeps some of the three groups of features.
+    or the end of its clause. `groups` keeps some of the three groups of features. `informal` adds the lists of dialect
+    and social-media words.
     """
 
     lexicon: Mapping[str, float] | None = None
     negation_window: NonNegativeInt = 3
     groups: Sequence[Group] = GROUPS
+    informal: bool = True
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
@@ -89,7 +91,7 @@ class ArabicFeatures(TransformerMixin, Estimator):
         return np.array([name for name, (group, _, _) in FEATURES.items() if group in self.groups], dtype=object)
 
     def _lexicon(self) -> Lexicon:
-        return _built_lexicon(tuple((self.lexicon or {}).items()))
+        return _built_lexicon(tuple((self.lexicon or {}).items()), self.informal)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -98,8 +100,8 @@ class ArabicFeatures(TransformerMixin, Estimator):
 
 
 @lru_cache(maxsize=2)
-def _built_lexicon(extra: tuple[tuple[str, Any], ...]) -> Lexicon:
-    return Lexicon(dict(extra))
+def _built_lexicon(extra: tuple[tuple[str, Any], ...], informal: bool) -> Lexicon:
+    return Lexicon(dict(extra), informal)
 
 
 @cache

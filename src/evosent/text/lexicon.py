@@ -16,13 +16,15 @@ _ARTICLE = re.compile("^ال(?=...)")
 class Lexicon:
     """Gives the role of a word or phrase. `extra` maps more terms to 1 or -1, and overrules the built-in ones."""
 
-    def __init__(self, extra: Mapping[str, int] | None = None) -> None:
+    def __init__(self, extra: Mapping[str, int] | None = None, informal: bool = True) -> None:
         cleanser = ga_dnn_cleanser()
         self.corrections = dict(cleanser.spell(entry).split(">") for entry in word_list("misspellings"))
         self.cleanser = lru_cache(maxsize=2**18)(cleanser)
         self.words: dict[str, Role] = dict.fromkeys(stop_words(cleanser, keep_negators=True), "stop word")
         self.phrases: dict[tuple[str, ...], Role] = {}
         listed: list[tuple[Role, Iterable[str]]] = [
+            ("positive", word_list("positive_informal") if informal else ()),
+            ("negative", word_list("negative_informal") if informal else ()),
             ("neutral", word_list("neutral")),
             ("stop word", word_list("not_negations")),
             ("positive", polar_terms("positive") + _exclamations("positive")),
