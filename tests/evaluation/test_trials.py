@@ -107,31 +107,6 @@ def test_a_choice_between_models_looks_at_validation_rows_alone():
     assert (chosen.summary["chosen"], chosen.scores["accuracy"]) == ("b", 0)
 
 
-def test_a_later_model_must_lead_by_more_than_the_noise_when_asked():
-    [trial] = compare({"any": DummyClassifier()}, splits(repeats=1))
-    truth = DATA.y[trial.split.validation]
-    rivals = Results(
-        replace(trial, model=name, validation_probabilities=np.eye(2)[truth ^ (np.arange(len(truth)) < wrong)])
-        for name, wrong in (("poor", 20), ("close", 11), ("top", 10))
-    )
-    chosen = [rivals.choose("best", rivals.models, errors=errors).first("best").summary["chosen"] for errors in (0, 1)]
-    assert chosen == ["top", "close"]
-
-
-def test_a_stack_trusts_the_member_that_is_right_on_validation_rows():
-    [trial] = compare({"any": DummyClassifier()}, splits(repeats=1))
-    on_test, on_validation = (0.1 + 0.8 * np.eye(2)[truth] for truth in (trial.truth, DATA.y[trial.split.validation]))
-    members = Results(
-        [
-            replace(trial, model="a", probabilities=on_test, validation_probabilities=1 - on_validation, seconds=1),
-            replace(trial, model="b", probabilities=1 - on_test, validation_probabilities=on_validation, seconds=2),
-        ]
-    )
-    stack = members.stack("stack", ["a", "b"]).first("stack")
-    assert (stack.validation_score("accuracy"), stack.scores["accuracy"], stack.seconds) == (1, 0, 3)
-    assert members.stack("stack", ["a", "absent"]).models == ["a", "b"]
-
-
 def test_a_gap_pairs_the_splits_that_both_models_have():
     results = Results(
         compare({"svm": colony()}, splits(repeats=3)) + compare({"majority": DummyClassifier()}, splits())

@@ -3,18 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import softmax
-from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from evosent import AntColonySVC, GeneticMLPClassifier, InputError, SequenceClassifier, load_model
-from evosent.data import Dataset, text_datasets
+from evosent.data import Dataset
 from evosent.data.splits import make_splits
 from evosent.evaluation import Results, compare, fit_for_use
 from evosent.models import LearnedLexicon, Stack, WordTfidf, linear_text_model
-from evosent.models.calibration import Calibration, calibrate
+from evosent.models.calibration import calibrate
 from evosent.models.linear import NBLinearClassifier
 from evosent.runs.saved_model import SavedModel
 from evosent.text.cleansing import any_language_cleanser
@@ -35,6 +34,11 @@ def saved(model, data, folder):
     return load_model(folder)
 
 
+def for_use(model, data, folder):
+    splits = make_splits([data], "strict", 1, 0, test=0.15, validation=0.15)
+    return saved(*fit_for_use(*compare({"any": model}, splits, fitted=["any"])), folder)
+
+
 MODELS = {
     "nb-svm": NBLinearClassifier(),
     "linear": linear_text_model(),
@@ -42,7 +46,7 @@ MODELS = {
     "tree": make_pipeline(WordTfidf(ngram=1), DecisionTreeClassifier()),
     "ga-dnn": make_pipeline(LearnedLexicon(2), StandardScaler(), GeneticMLPClassifier(10, 10, 0.002)),
     "cnn": SequenceClassifier("cnn", 2, cleanser=any_language_cleanser()),
-    "stack": Stack([NBLinearClassifier(), linear_text_model()], Calibration(np.ones(2), np.zeros(2), np.ones(2), 0, 0)),
+    "stack": Stack([NBLinearClassifier(), linear_text_model()]),
 }
 
 
@@ -50,7 +54,7 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_the_confidence_of_a_model_fitted_for_use_is_its_accuracy_on_new_rows(name, shares, tmp_path):
     data, new = noisy_reviews(shares, 4000, 0), noisy_reviews(shares, 3000, 1)
-    answers = saved(fit_for_use(MODELS[name], data, 0), data, tmp_path).classify(new.X)
+    answers = for_use(MODELS[name], data, tmp_path).classify(new.X)
     right = answers["predicted"] == np.take(new.classes, new.y)
     assert answers["confidence"].mean() == pytest.approx(right.mean(), abs=0.05)
 
@@ -87,8 +91,8 @@ def test_the_rows_that_calibrate_a_linear_model_then_join_its_fit(name, tmp_path
     data = noisy_reviews((0.5, 0.5), 100, 0)
     own_words = np.array([chr(0x4E00 + row) for row in data.ids], dtype=object)
     data = replace(data, X=data.X + " " + own_words)
-    notes = saved(fit_for_use(MODELS[name], data, 0), data, tmp_path).classify(own_words)["note"]
-    assert (notes == "").mean() > 0.87  # it chose on 85% of the rows, and an SVM ignores a few easy ones
+    notes = for_use(MODELS[name], data, tmp_path).classify(own_words)["note"]
+    assert (notes == "").mean() > 0.87  # it chose on 70% of the rows, and an SVM ignores a few easy ones
 
 
 def test_a_model_that_was_not_kept_cannot_be_saved():
@@ -106,11 +110,7 @@ def test_calibration_recovers_the_true_probabilities(scale):
     np.testing.assert_allclose([*scale * found.weights, *found.offsets], [2.5, 0.5, 0.5, 0, -0.5], atol=0.08)
 
 
-def test_a_stack_is_the_weighted_geometric_mean_of_its_seeded_members():
-    [data] = text_datasets("demo-english")
-    halves = Calibration(np.array([0.5, 0.5]), np.zeros(2), np.ones(2), 0, 0)
-    stack = Stack([NBLinearClassifier(), linear_text_model()], halves, random_state=0).fit(data.X[:200], data.y[:200])
-    mean = np.sqrt(np.prod([member.predict_proba(data.X[200:]).clip(1e-4) for member in stack.members_], axis=0))
-    np.testing.assert_allclose(stack.predict_proba(data.X[200:]), mean / mean.sum(axis=1, keepdims=True), atol=1e-6)
-    again = clone(stack).fit(data.X[:200], data.y[:200])
-    np.testing.assert_array_equal(again.predict_proba(data.X), stack.predict_proba(data.X))
+@pytest.mark.parametrize("seed", range(4))
+def test_a_text_that_gives_no_clue_does_not_get_a_very_rare_class(seed):
+    data = noisy_reviews((0.02, 0.38, 0.6), 1500, seed)
+    assert NBLinearClassifier(random_state=0).fit(data.X, data.y).predict(["?"])[0] != 0

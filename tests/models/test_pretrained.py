@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.base import clone
 
 from evosent import InputError, load_model
 from evosent.data import Dataset, face_datasets, text_datasets
-from evosent.models.encoder import Encoder, find_encoder
+from evosent.models.encoder import Encoder, find_encoder, good_encoder
 from evosent.models.pretrained import FineTunedClassifier, FrozenClassifier, embed_once
 from evosent.runs.saved_model import SavedModel
 
@@ -57,7 +58,14 @@ TEXT_FAMILIES = {
     "bart": BART,
     "mbart": BART,
 }
-FACE_FAMILIES = {"vit": SMALL, "dinov2": SMALL, "resnet": {"embedding_size": 8, "hidden_sizes": [16], "depths": [1]}}
+TWO_TOWERS = {"vision_config": SMALL | {"image_size": 64, "patch_size": 16}, "text_config": SMALL}
+FACE_FAMILIES = {
+    "vit": SMALL,
+    "dinov2": SMALL,
+    "resnet": {"embedding_size": 8, "hidden_sizes": [16], "depths": [1]},
+    "clip": TWO_TOWERS,
+    "siglip": TWO_TOWERS,
+}
 
 
 def write_encoder(name, folder, seed=0, builder=transformers.AutoModel.from_config):
@@ -67,7 +75,7 @@ def write_encoder(name, folder, seed=0, builder=transformers.AutoModel.from_conf
         transformers.BertTokenizer({word: number for number, word in enumerate(words)}).save_pretrained(folder)
         config = transformers.AutoConfig.for_model(name, vocab_size=len(words) + 1, **TEXT_FAMILIES[name])
     else:
-        transformers.ImageProcessingMixin(image_mean=[0.5] * 3, image_std=[0.25] * 3).save_pretrained(folder)
+        transformers.ImageProcessingMixin(image_mean=[0.5] * 3, image_std=[0.25] * 3, size=64).save_pretrained(folder)
         config = transformers.AutoConfig.for_model(name, **FACE_FAMILIES[name])
     builder(config).save_pretrained(folder)
     return str(folder)
@@ -148,6 +156,36 @@ def test_a_folder_that_would_give_random_vectors_is_refused(tmp_path):
     Path(write_encoder("bert", tmp_path), "tokenizer.json").unlink()
     with pytest.raises(InputError, match="vocabulary is missing"):
         find_encoder(str(tmp_path), "text")
+
+
+@pytest.mark.parametrize(
+    ("settings", "side"),
+    [
+        ({"size": {"height": 64, "width": 64}}, 64),
+        ({"size": {"shortest_edge": 64}, "crop_size": {"height": 32, "width": 32}}, 32),
+        ({}, 224),
+    ],
+)
+def test_a_face_is_seen_at_the_models_own_size_unless_another_is_given(settings, side, tmp_path):
+    folder = write_encoder("siglip", tmp_path)
+    write_json(tmp_path / "preprocessor_config.json", settings | {"image_mean": [0.5] * 3, "image_std": [0.5] * 3})
+    assert find_encoder(folder, "faces").image_side == side
+    assert find_encoder(folder, "faces", image_side=48).image_side == 48
+
+
+def test_auto_is_an_encoder_of_the_datas_language_or_of_faces():
+    english, arabic = text_datasets(["demo-english", "demo-arabic"])
+    french = replace(english, X=np.array(["Le service est très lent, et on a attendu une heure."] * 320, dtype=object))
+    assert "siglip" in good_encoder([PICTURES]) and good_encoder([english]) == "intfloat/e5-base-v2"
+    assert all("multilingual" in good_encoder(each) for each in ([arabic], [french], [english, arabic]))
+
+
+def test_a_saved_encoder_is_read_once_for_any_number_of_batches(tmp_path):
+    encoder = find_encoder(write_encoder("bert", tmp_path / "encoder"), "text")
+    save_model(FrozenClassifier(encoder).fit(TEXTS, LABELS), REVIEWS, tmp_path / "model")
+    model = load_model(tmp_path)
+    shutil.rmtree(tmp_path / "model")
+    assert [model.predict([text])[0] for text in TEXTS[:3]] == list(LABELS[:3])
 
 
 def test_an_old_transformers_is_refused(monkeypatch):

@@ -5,10 +5,12 @@ from evosent.data.copies import distinct_rows
 from evosent.data.dataset import Dataset
 from evosent.data.downloads import download
 from evosent.data.fer import EMOTIONS, ferplus_majority
+from evosent.data.lenders import load_lenders
 from evosent.data.load import (
     face_datasets,
     is_arabic,
     kind_of,
+    language_of,
     load_datasets,
     load_faces,
     load_lexicon,

@@ -38,6 +38,8 @@ class Entry:
     description: str
     credit: str  # who labelled it, and the citation
     files: tuple[File, ...] = ()
+    terms: str = "MIT"
+    kin: tuple[str, ...] = ()  # its collection, and what its reviews are of where another collection may hold them too
 
     @property
     def note(self) -> str:
@@ -50,18 +52,21 @@ def _github(repo: str, commit: str, folder: str, *paths: str, depth: int = 1) ->
     return tuple(File(path, base + quote("/".join(path.split("/")[-depth:]))) for path in paths)
 
 
-def _elsahar(file: str, description: str) -> Entry:
+def _elsahar(file: str, description: str, *kin: str) -> Entry:
     repo = "hadyelsahar/large-arabic-sentiment-analysis-resouces"
     files = _github(repo, "2a99dc508c0203eb8ef733fa29228fba2aa61682", "datasets/", f"elsahar/{file}")
-    return Entry("text", description, "labelled by their writers' ratings (ElSahar and El-Beltagy 2015)", files)
+    credit = "labelled by their writers' ratings (ElSahar and El-Beltagy 2015)"
+    return Entry("text", description, credit, files, "none stated", ("elsahar", *kin))
 
 
-def _blitzer(folder: str, topic: str) -> Entry:
+def _blitzer(folder: str, topic: str, department: str) -> Entry:
     paths = [f"blitzer/{folder}/{label}.review" for label in ("negative", "positive")]
     commit = "f35a75418ea0ecf75dd85237bfcf68c224533747"
     files = _github("lorenzoritter/domainadaption", commit, "sorted_data_acl/", *paths, depth=2)
     credit = "labelled by their writers' stars (Blitzer, Dredze and Pereira 2007)"
-    return Entry("text", f"2,000 English Amazon reviews of {topic}", credit, files)
+    return Entry(
+        "text", f"2,000 English Amazon reviews of {topic}", credit, files, "ask the source", ("blitzer", department)
+    )
 
 
 def _dranziera(topic: str, *folders: str) -> Entry:
@@ -70,7 +75,8 @@ def _dranziera(topic: str, *folders: str) -> Entry:
     plain = _github("almeidaw/fuzzynlp", commit, "dataset/in_domain/", *paths, depth=2)
     files = tuple(File(file.path, file.url, (f"{file.path}.bz2",)) for file in plain)
     credit = "labelled by their writers' stars (the Dranziera protocol, LREC 2016)"
-    return Entry("text", f"{50_000 * len(folders):,} English Amazon reviews of {topic}", credit, files)
+    description = f"{50_000 * len(folders):,} English Amazon reviews of {topic}"
+    return Entry("text", description, credit, files, "ask the source", ("dranziera", *folders))
 
 
 _FERPLUS = _github("microsoft/FERPlus", "ae2128abf776409c93e50cf7c9d87180673314e6", "", "fer2013/fer2013new.csv")
@@ -84,12 +90,14 @@ CATALOGUE: dict[str, Entry] = {
         "2,000 Jordanian and Saudi reviews from MASC, balanced within each country",
         "labelled by two native speakers (Al-Moslmi et al. 2018)",
         _github("almoslmi/masc", "63766ddbe2d7d3ab2995bafed1a90136cbabd897", "", "masc/MASC Corpus.zip"),
+        "research only",
     ),
     "ajgt": Entry(
         "text",
         "1,800 Jordanian tweets (AJGT)",
         "as labelled in the published corpus (Alomari, ElSherif and Shaalan 2017)",
         _github("komari6/Arabic-twitter-corpus-AJGT", "19f8d21a400ee23d519ee71c59e556687e72f927", "", "ajgt/AJGT.xlsx"),
+        "AFL 3.0",
     ),
     "hotels-semeval": Entry(
         "text",
@@ -101,8 +109,9 @@ CATALOGUE: dict[str, Entry] = {
             "",
             "hotels-semeval/SemEval2016_arabic.zip",
         ),
+        kin=("htl",),
     ),
-    "htl": _elsahar("HTL.csv", "Arabic hotel reviews (HTL)"),
+    "htl": _elsahar("HTL.csv", "Arabic hotel reviews (HTL)", "htl"),
     "restaurants": _elsahar("RES1.csv", "Arabic restaurant reviews"),
     "products": _elsahar("PROD.csv", "Arabic product reviews"),
     "labr": Entry(
@@ -115,6 +124,8 @@ CATALOGUE: dict[str, Entry] = {
             "data/",
             *("labr/reviews.tsv", "labr/2class-balanced-train.txt", "labr/2class-balanced-test.txt"),
         ),
+        "GPL-2",
+        ("labr",),
     ),
     "labr-5class": Entry(
         "text",
@@ -127,11 +138,13 @@ CATALOGUE: dict[str, Entry] = {
                 "20589827e68a48924838a94a5e67eef445206864.zip",
             ),
         ),
+        "GPL-2 at its origin",
+        ("labr",),
     ),
-    "amazon-books": _blitzer("books", "books"),
-    "amazon-dvd": _blitzer("dvd", "DVDs"),
-    "amazon-electronics": _blitzer("electronics", "electronics"),
-    "amazon-kitchen": _blitzer("kitchen_&_housewares", "kitchen goods"),
+    "amazon-books": _blitzer("books", "books", "Books"),
+    "amazon-dvd": _blitzer("dvd", "DVDs", "Movies_TV"),
+    "amazon-electronics": _blitzer("electronics", "electronics", "Electronics"),
+    "amazon-kitchen": _blitzer("kitchen_&_housewares", "kitchen goods", "Home_Kitchen"),
     "amazon-large-books": _dranziera("books", "Books"),
     "amazon-large-dvd": _dranziera("films and television", "Movies_TV"),
     "amazon-large-electronics": _dranziera("electronics", "Electronics"),
@@ -150,6 +163,7 @@ CATALOGUE: dict[str, Entry] = {
             ),
             *_FERPLUS,  # read after hours of training, which is too late to learn that it cannot be fetched
         ),
+        "none seen",
     ),
     "ferplus": Entry(
         "votes", "FER+: ten votes on each FER2013 photo", "cast by crowd workers (Barsoum et al. 2016)", _FERPLUS
@@ -164,12 +178,14 @@ CATALOGUE: dict[str, Entry] = {
             "onnx/",
             "yunet/yunet_n_dynamic.onnx",
         ),
+        "Apache 2.0",
     ),
     "nileulex": Entry(
         "lexicon",
         "NileULex: 5,953 polar words and phrases in Egyptian and standard Arabic",
         "as labelled in the published lexicon (El-Beltagy 2016)",
         _github("NileTMRG/NileULex", "022450eed8121e750f15f201fc3529629e827d3a", "", "nileulex/NileULex_v0.27.xlsx"),
+        "free for research; commercial use needs approval",
     ),
 }
 
@@ -184,6 +200,12 @@ def expand(name: str) -> list[str]:
     if name not in CATALOGUE and name not in GROUPS:
         raise InputError(f"There is no dataset named '{name}'.{suggest(name, [*CATALOGUE, *GROUPS])}")
     return GROUPS.get(name, [name])
+
+
+def are_siblings(name: str, other: str) -> bool:
+    """Whether they are one dataset, or come from one collection, or may hold the same reviews."""
+    kin = [{each, *(CATALOGUE[each].kin if each in CATALOGUE else ())} for each in (name, other)]
+    return not kin[0].isdisjoint(kin[1])
 
 
 def is_present(name: str) -> bool:

@@ -31,6 +31,8 @@ from evosent.errors import InputError, suggest
 Item: TypeAlias = str | Path | pd.DataFrame
 Source: TypeAlias = Item | Sequence[Item]
 MIN_ARABIC = 0.1  # the share of texts with Arabic letters below which an Arabic study makes no sense
+MIN_ENGLISH = 0.05  # the share of words that are among these; in English reviews it is two or three times that
+_ENGLISH = {"the", "and", "it", "this", "that", "not", "but", "with", "you", "very", "my", "they"}
 _SIGNS_OF_FACES = re.compile(b"|".join([b"pixels", *(re.escape(suffix).encode() for suffix in IMAGE_SUFFIXES)]), re.I)
 
 
@@ -96,6 +98,13 @@ def _named_rows(name: str) -> Rows:
 
 def is_arabic(data: Dataset) -> bool:
     return bool(np.mean([bool(re.search("[ء-يﭐ-ﻼ]", text)) for text in data.X]) >= MIN_ARABIC)
+
+
+def language_of(data: Dataset) -> Literal["arabic", "english", "other"]:
+    if is_arabic(data):
+        return "arabic"
+    words = re.findall(r"\w+", " ".join(data.X[:: 1 + len(data) // 1000]).lower())
+    return "english" if sum(word in _ENGLISH for word in words) > MIN_ENGLISH * len(words) else "other"
 
 
 def say_what_was_read(name: str, summary: str) -> None:

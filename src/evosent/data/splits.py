@@ -7,6 +7,7 @@ from itertools import permutations
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from evosent.data.copies import copy_groups, distinct_rows
 from evosent.data.dataset import FEWEST_ROWS_A_CLASS, Dataset
@@ -36,6 +37,25 @@ class Split:
     def for_tuning(self) -> "Split":
         """Without validation rows that are also test rows, so that a model which tunes holds out its own."""
         return replace(self, validation=self.validation[:0]) if np.array_equal(self.validation, self.test) else self
+
+    def cross_validated(self) -> "Split":
+        """With the validation rows among the training rows, all of which are then judged out of fold.
+
+        Validation rows that came with the dataset stay as they were given.
+        """
+        if self.data.parts is not None and "validation" in self.data.parts:
+            return self
+        rows = np.concatenate([self.train, self.validation])
+        return replace(self, train=rows, validation=rows)
+
+    def with_share(self, share: float) -> "Split":
+        """With that share of each class's training and validation rows, or at least two, and the same test rows."""
+
+        def some(rows: np.ndarray) -> np.ndarray:
+            classes = pd.Series(rows).groupby(self.data.y[rows])
+            return rows[classes.cumcount() < np.maximum(2, (share * classes.transform("size")).round())]
+
+        return replace(self, train=some(self.train), validation=some(self.validation))
 
 
 def make_splits(

@@ -9,9 +9,9 @@ import pandas as pd
 
 from evosent.data.dataset import Dataset
 from evosent.errors import InputError, suggest
+from evosent.evaluation.held_out import cautious_choice, stacked
 from evosent.evaluation.statistics import Estimate, Estimates, across_splits, over_splits
 from evosent.evaluation.trials import Trial
-from evosent.models.calibration import as_margins, calibrate
 
 Metric = str | Callable[[Trial], float]
 
@@ -53,23 +53,32 @@ class Results:
     def datasets(self) -> list[Dataset]:
         return list({trial.split.data.name: trial.split.data for trial in self}.values())
 
-    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy", errors: float = 0) -> "Results":
-        """Add the model `name`: on each split, whichever of `among` does best on that split's validation rows.
+    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy") -> "Results":
+        """Add the model `name`: on each split, whichever of `among` does best on that split's validation rows."""
+        winners = (max(trials, key=lambda trial: trial.validation_score(metric)) for trials in self._rivals(among))
+        return self + (_renamed(trial, name) for trial in winners)
 
-        An earlier model is kept if it is within `errors` standard errors of the best, since few rows choose noisily.
+    def recommend(self, name: str, among: Sequence[str], safest: Sequence[str] = ()) -> "Results":
+        """Add the model `name`: the first of `among`, unless a later one has a clearly better held-out macro-F1.
+
+        With too few rows to choose, it is the first of `safest` that ran. Each split chooses for itself. A dataset's
+        first split decides which model `name` is, and only the splits that agree with it count towards its score.
         """
-        rivals, winners = defaultdict(list), []
-        for trial in self.only(*among):
-            rivals[trial.split.key].append(trial)
-        for trials in rivals.values():
-            best = max(trial.validation_score(metric) for trial in trials)
-            enough = best - errors * np.sqrt(best * (1 - best) / max(1, len(trials[0].split.validation)))
-            winners.append(next(trial for trial in trials if trial.validation_score(metric) >= enough))
-        return self + (replace(won, model=name, summary=won.summary | {"chosen": won.model}) for won in winners)
+        winners = [cautious_choice(trials, safest) for trials in self._rivals(among)]
+        first = {trial.split.data.name: trial.model for trial in sorted(winners, key=_strict_then_by_repeat)[::-1]}
+        others = Results(trial for trial in self if trial.model != name)
+        return others + (_renamed(trial, name) for trial in winners if trial.model == first[trial.split.data.name])
 
-    def stack(self, name: str, members: Sequence[str]) -> "Results":
-        """Add the model `name`: `members` joined on validation rows, on each split where all of them ran."""
-        return self + (_stacked(name, trials) for trials in self._side_by_side(members))
+    def stack(self, name: str, members: Sequence[str], also: Sequence[str] = ()) -> "Results":
+        """Add the model `name` on each split where all `members` ran: a stack of those, and of any of `also`."""
+        groups = (trials for trials in self._rivals([*members, *also]) if {*members} <= {each.model for each in trials})
+        return self + (stacked(name, trials) for trials in groups)
+
+    def _rivals(self, models: Sequence[str]) -> Iterable[list[Trial]]:
+        rivals = defaultdict(list)
+        for trial in self.only(*models):
+            rivals[trial.split.key].append(trial)
+        return rivals.values()
 
     def score(self, model: str, metric: Metric = "accuracy") -> Estimates:
         """`metric` is accuracy, precision, recall, f1 or macro_f1, or a function that takes a trial to a share."""
@@ -117,16 +126,12 @@ class Results:
         return pd.concat(map(rows, self), ignore_index=True)
 
 
-def _stacked(name: str, members: list[Trial]) -> Trial:
-    """Its `estimator` is the calibration, with which `Stack` joins the same members once they are fitted again."""
-    split, margins = members[0].split, as_margins([trial.validation_probabilities for trial in members])
-    codes, class_sizes = split.data.y[split.validation], np.bincount(split.data.y[split.train])
-    calibration = calibrate(margins, codes).balanced(margins, codes, class_sizes)
-    tested = calibration.probabilities(as_margins([trial.probabilities for trial in members]))
-    summary = {f"weight of {trial.model}": weight for trial, weight in zip(members, calibration.weights, strict=True)}
-    seconds = sum(trial.seconds for trial in members)
-    validated = calibration.probabilities(margins)
-    return Trial(name, split, tested, validated, seconds, None, summary, calibration, calibration.class_weights)
+def _renamed(trial: Trial, name: str) -> Trial:
+    return replace(trial, model=name, summary=trial.summary | {"chosen": trial.model})
+
+
+def _strict_then_by_repeat(trial: Trial) -> tuple[bool, int]:
+    return trial.split.protocol != "strict", trial.split.repeat
 
 
 def _estimate(splits: list[list[Trial]], metric: Metric) -> Estimate:

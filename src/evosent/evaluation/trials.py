@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
@@ -12,19 +13,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from evosent.data import Dataset, Split, distinct_rows
+from evosent.data import Dataset, Split
 from evosent.errors import InputError
 from evosent.evaluation.metrics import confusion, scores
-from evosent.models.base import class_probabilities, class_weights, fit, fit_again, head_and_last, sample_rows, seeded
+from evosent.models.base import class_probabilities, class_weights, fit, fit_again, head_and_last, learns_more, seeded
 from evosent.models.calibration import Calibrated, Calibration, calibrate_confidence, confidence
+from evosent.models.stack import out_of_fold
 from evosent.tasks import run_tasks, share
-
-CALIBRATION_SHARE, MOST_CALIBRATION_ROWS = 0.15, 2000
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One model on one split. `estimator` is the fitted model, where it was kept."""
+    """One model on one split. `estimator` is the fitted model, where it was kept, and a stack has `members`."""
 
     model: str
     split: Split
@@ -35,6 +35,7 @@ class Trial:
     summary: dict[str, Any]
     estimator: Any
     class_weights: np.ndarray | float = 1.0
+    members: tuple[str, ...] = ()
 
     @property
     def truth(self) -> np.ndarray:
@@ -68,6 +69,10 @@ class Trial:
     @cached_property
     def scores(self) -> dict[str, Any]:
         return scores(confusion(self.truth, self.predicted, len(self.split.data.classes)))
+
+    def held_out(self, rows: np.ndarray) -> np.ndarray:
+        """Its probabilities for some of its validation rows."""
+        return self.validation_probabilities[pd.Index(self.split.validation).get_indexer(rows)]
 
     def validation_score(self, metric: str) -> float:
         """On the split's validation rows. Without any, a model that held out its own knows its accuracy there."""
@@ -119,14 +124,17 @@ def search_only(searches: Sequence[BaseEstimator], split: Split, **options: Any)
         return run_tasks(_search, tasks, label="Searching", here=spreading, **options)
 
 
-def fit_for_use(model: BaseEstimator, data: Dataset, seed: int, **options: Any) -> Calibrated:
-    """Fit with no test rows. Some rows are held out to choose and calibrate, and then join the fit where they can."""
-    rows = distinct_rows(data)
-    size = min(round(CALIBRATION_SHARE * len(rows)), MOST_CALIBRATION_ROWS)
-    held = rows[sample_rows(data.y[rows], size, np.random.default_rng(seed))]
-    split = Split(data, "strict", 0, seed, np.setdiff1d(rows, held), held, rows[:0])
-    [trial] = compare({"all": model}, [split], fitted=["all"], **options)
-    return trial.calibrated()
+def fit_for_use(trial: Trial, label: str = "Training", **options: Any) -> tuple[Calibrated, Dataset]:
+    """The trial's own model and calibration, and the rows that it knows.
+
+    A model that `learns_more` goes on to learn from the rest of the split, though never from a user's own test rows.
+    """
+    model, split = trial.calibrated(), trial.split
+    rows = np.union1d(split.train, split.validation)
+    if learns_more(model.estimator):
+        rows = np.union1d(rows, split.test) if split.data.parts is None else rows
+        [model.estimator] = run_tasks(_fit_again, [(model.estimator, split.data, rows)], label=label, **options)
+    return model, split.data.take(rows)
 
 
 def _spreads(model: Any) -> bool:
@@ -143,17 +151,23 @@ def _search(search: Any, data: Dataset, train: np.ndarray, validation: np.ndarra
 def _fit_and_score(
     model: Any, data: Dataset, train: np.ndarray, validation: np.ndarray, test: np.ndarray, is_kept: bool
 ) -> tuple:
+    is_cross_validated = np.array_equal(validation, train)
+    apart = validation[:0] if is_cross_validated else validation
     start = time.perf_counter()
-    model = fit(model, data.X[train], data.y[train], data.X[validation], data.y[validation])
+    model = fit(model, data.X[train], data.y[train], data.X[apart], data.y[apart])
     _, last = head_and_last(model)
     seconds = getattr(last, "fit_seconds_", time.perf_counter() - start)
     tested = _probabilities(model, data, test)
-    validated = tested if np.array_equal(validation, test) else _probabilities(model, data, validation)
+    if is_cross_validated:
+        validated = out_of_fold(model, data.X[train], data.y[train])
+    else:
+        validated = tested if np.array_equal(validation, test) else _probabilities(model, data, validation)
     history, summary = getattr(last, "history_", None), getattr(last, "summary_", {})
-    if not len(test):
-        rows = np.union1d(train, validation)
-        fit_again(model, data.X[rows], data.y[rows])
     return tested, validated, seconds, history, summary, model if is_kept else None, class_weights(model)
+
+
+def _fit_again(model: Any, data: Dataset, rows: np.ndarray) -> Any:
+    return fit_again(deepcopy(model), data.X[rows], data.y[rows])
 
 
 def _probabilities(model: Any, data: Dataset, rows: np.ndarray) -> np.ndarray:

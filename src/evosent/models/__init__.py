@@ -1,12 +1,13 @@
 """Every estimator: the papers' methods, their rivals, the controls and our own. None imports Keras until fitted."""
 
 from evosent.models.aaco_svm import AntColonySVC
+from evosent.models.borrowed import borrowed_model, lexicon_model
 from evosent.models.classical import SimilarityKNN, classical_model
 from evosent.models.cnn_ga import EXPERIMENTS, FINAL_GENE, GeneticCNNClassifier
 from evosent.models.cnn_lstm import SequenceClassifier
 from evosent.models.ebc import EntropyBasedClassifier
 from evosent.models.efan import EFANClassifier
-from evosent.models.encoder import find_encoder
+from evosent.models.encoder import find_encoder, good_encoder
 from evosent.models.face_cnn import OUR_CHANGES, CNNClassifier
 from evosent.models.ga_dnn import BackpropMLPClassifier, GeneticMLPClassifier
 from evosent.models.gene_simulation import Surrogate

@@ -105,14 +105,20 @@ def fit(model: Any, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Any
     return model
 
 
-def fit_again(model: Any, X: Any, y: Any) -> None:
-    """Fit `model` to more rows with the settings that it chose, if it can do so and keep its calibration.
+def learns_more(model: Any) -> bool:
+    """Whether it can be fitted to other rows with the settings that it chose, and keep its calibration.
 
     A net cannot: trained again, it is another net, whose accuracy and sureness no rows are left to measure.
     """
-    head, last = head_and_last(model)
-    if hasattr(last, "fit_again"):
+    return any(hasattr(head_and_last(member)[1], "fit_again") for member in getattr(model, "members_", [model]))
+
+
+def fit_again(model: Any, X: Any, y: Any) -> Any:
+    """Fit `model` itself to these rows, if it `learns_more`."""
+    if learns_more(model):
+        head, last = head_and_last(model)
         last.fit_again(head.fit_transform(X, y), y)
+    return model
 
 
 def class_probabilities(model: Any, X: Any) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.metrics import f1_score
 
-BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0)
+BALANCES = (0.0, 0.25, 0.5, 0.75)  # at 1, a text that gives no clue would be as likely to get the rarest class
 LEAST_WEIGHT = 0.05  # above 0, so that the rows keep their order however poor the model seems
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -11,17 +12,21 @@ from typing import Any, Literal
 
 import numpy as np
 from packaging.version import Version
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from evosent.checks import checked
+from evosent.data import Dataset, language_of
 from evosent.data.fer import as_images
 from evosent.errors import InputError
 from evosent.text.cleansing import as_texts
 
+GOOD_ENCODERS = {"faces": "google/siglip-base-patch16-224", "english": "intfloat/e5-base-v2"}
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+
 
 @dataclass
 class Encoder:
-    """It reads a text's first `max_tokens` tokens after `prefix`, or a face enlarged to `image_side`.
+    """It reads a text's first `max_tokens` tokens after `prefix`, or a face enlarged to `image_side` (0: its own size).
 
     `pooling` makes one vector of its last layer. `version` tells apart the weights that one name or folder has held,
     `tuned` holds fine-tuned ones, and `checksum` is that of the weights' file in a saved model.
@@ -31,7 +36,7 @@ class Encoder:
     kind: Literal["text", "faces"]
     version: str = ""
     max_tokens: int = 256
-    image_side: int = 98
+    image_side: int = 0
     tuned: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     pooling: str = "mean"
     prefix: str = ""
@@ -75,6 +80,12 @@ def require_transformers() -> None:
         raise InputError("A pretrained encoder needs transformers 5.5 or newer: pip install '.[pretrained]'")
 
 
+def good_encoder(datasets: Sequence[Dataset]) -> str:
+    """What `encoder: auto` stands for."""
+    first, *others = {language_of(data) if data.kind == "text" else "faces" for data in datasets}
+    return MULTILINGUAL_ENCODER if others else GOOD_ENCODERS.get(first, MULTILINGUAL_ENCODER)
+
+
 def find_encoder(source: str, kind: Literal["text", "faces"], **settings: Any) -> Encoder:
     """Fetch the encoder, and check that it reads this kind of data, before anything is trained."""
     require_transformers()
@@ -82,11 +93,13 @@ def find_encoder(source: str, kind: Literal["text", "faces"], **settings: Any) -
 
     folder = Path(source).expanduser()
     encoder = Encoder(str(folder.absolute()) if folder.is_dir() else source, kind, **settings)
-    for name, value in settings.items():
-        checked(name, PositiveInt, value)
+    checked("max_tokens", PositiveInt, encoder.max_tokens)
+    checked("image_side", NonNegativeInt, encoder.image_side)
     try:
         if kind == "text":
             encoder = replace(encoder, pooling=own_pooling(encoder.source), prefix=own_prefix(encoder.source))
+        else:
+            encoder = replace(encoder, image_side=encoder.image_side or own_side(encoder.source))
         return replace(encoder, version=weights_digest(tried(encoder)))
     except MemoryError:
         raise
@@ -116,8 +129,15 @@ def own_prefix(source: str) -> str:
     return stated or ("query: " if is_e5 else "")
 
 
+def own_side(source: str) -> int:
+    """The size of the images that it was trained on. Most models that state none were trained on 224 pixels."""
+    settings = _settings(source, "preprocessor_config.json")
+    size = settings.get("crop_size") or settings.get("size") or 224
+    return min(size.values()) if isinstance(size, dict) else size
+
+
 def _settings(source: str, name: str) -> Any:
-    """One of the files in which sentence-transformers says how a model was trained to be used."""
+    """One of the files that say how a model was trained to be used."""
     from transformers.utils import cached_file
 
     path = cached_file(source, name, _raise_exceptions_for_missing_entries=False)

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import weakref
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -20,13 +21,22 @@ from evosent.nets.training import mixed_precision, tensor, torch_session, train
 Encoder = Any  # as in `models/encoder.py`
 TOKENS_PER_BATCH = 2**11
 UNUSED_PARTS = ("pooler.", "decoder.")
+_loaded: dict[int, tuple[Any, Any]] = {}
 
 transformers.logging.set_verbosity_error()  # it reports the pretraining head that an encoder leaves behind
 transformers.logging.disable_progress_bar()
 
 
 def load(encoder: Encoder) -> tuple[Any, Any]:
-    """The net, and the tokenizer or image settings that go with it. Code that comes with a model is never run."""
+    """The net, and the tokenizer or image settings that go with it. They are read once, and go when `encoder` goes."""
+    if id(encoder) not in _loaded:
+        _loaded[id(encoder)] = _load(encoder)
+        weakref.finalize(encoder, _loaded.pop, id(encoder))
+    return _loaded[id(encoder)]
+
+
+def _load(encoder: Encoder) -> tuple[Any, Any]:
+    """Code that comes with a model is never run."""
     net = _load_net(encoder.source)
     if (net.main_input_name == "input_ids") != (encoder.kind == "text"):
         raise ValueError(f"it reads {net.main_input_name}.")
@@ -43,7 +53,7 @@ def load(encoder: Encoder) -> tuple[Any, Any]:
 
 
 def _load_net(source: str) -> Any:
-    """Of an encoder and a decoder, such as T5 and BART, only the encoder. `source` may hold both or just that half."""
+    """`source` may hold the whole model, or just the half that we use."""
     config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
     with torch.device("meta"):
         half = type(_encoding_half(transformers.AutoModel.from_config(config, trust_remote_code=False)))
@@ -58,6 +68,9 @@ def _load_net(source: str) -> Any:
 
 
 def _encoding_half(net: Any) -> Any:
+    """Of T5 and BART the encoder, and of CLIP and SigLIP the half that sees."""
+    if hasattr(net, "vision_model") and hasattr(net, "text_model"):
+        return net.vision_model
     return net.encoder if hasattr(net, "encoder") and hasattr(net, "decoder") else net
 
 
@@ -142,7 +155,7 @@ def fine_tune(
     encoder: Encoder, rows: np.ndarray, codes: np.ndarray, epochs: int, batch_size: int, learning_rate: float, seed: int
 ) -> tuple[Encoder, np.ndarray, pd.DataFrame]:
     """The tuned encoder, its output layer with the intercept last, and a row per epoch."""
-    reading, rng = Reading(encoder, rows), np.random.default_rng(seed)
+    reading, rng = Reading(replace(encoder), rows), np.random.default_rng(seed)  # a copy has a net of its own
     if encoder.kind == "text":  # most of a multilingual encoder's weights, and few words occur in the training rows
         reading.net.get_input_embeddings().requires_grad_(False)
     tuned = {name: weight for name, weight in reading.net.named_parameters() if weight.requires_grad}

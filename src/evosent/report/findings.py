@@ -1,7 +1,7 @@
 """What a run found, in words that follow from its verdicts and scores."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 import numpy as np
@@ -94,7 +94,8 @@ def advice(results: Results, data: Dataset, featured: str) -> str:
         return ""
     scores = {model: strict.score(model, metric)[data.name, "strict"] for model in strict.models}
     measure = "an accuracy" if metric == "accuracy" else "a macro-F1"
-    line = f"On {data.name}, {within_a_sentence(featured)} has {measure} of {shown(scores[featured])}"
+    subject = strict.first(featured).summary["chosen"] if featured == "best" else featured
+    line = f"On {data.name}, {within_a_sentence(subject)} has {measure} of {shown(scores[featured])}"
     if "majority" in scores and metric != "accuracy":
         line += f", where always giving the commonest class has {percent(scores['majority'].value)}"
     validated = {model: [trial.validation_score(metric) for trial in strict.only(model)] for model in scores}
@@ -110,6 +111,15 @@ def advice(results: Results, data: Dataset, featured: str) -> str:
     if lead.low > 0:
         return f"{line}. Use {name} instead: it has {percent(score.value)}."
     return f"{line}. Its best rival, {name}, has {percent(score.value)}: {gap_in_words(lead)}."
+
+
+def saved_lines(model: str, dataset: str, members: Sequence[str], borrowed: Mapping[str, str]) -> list[str]:
+    joins = f" It joins {in_words(list(map(within_a_sentence, members)))}." if members[1:] else ""
+    lines = [f"The saved model is {within_a_sentence(model)}, trained on {dataset}.{joins}"]
+    if borrowed:
+        lenders = in_words([f"{name} ({terms})" for name, terms in borrowed.items()])
+        lines.append(f"It also learnt from {lenders}. Their terms, in brackets, bear on how you may use it.")
+    return lines
 
 
 def copy_lines(results: Results, datasets: Sequence[Dataset], featured: str) -> list[str]:

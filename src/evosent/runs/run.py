@@ -5,11 +5,13 @@ import json
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from IPython.display import HTML, display
 from matplotlib.figure import Figure
@@ -34,7 +36,7 @@ from evosent.runs.workers import Workers
 
 # These say where and how a run is made or shown.
 _NOT_SETTINGS = ("run_name", "output_dir", "jobs", "scheduler", "device", "show_examples")
-_FILES = ("dataset", "test_dataset", "lexicons", "ablation_lexicons")  # these count by their content instead
+_FILES = ("dataset", "test_dataset", "lexicons", "ablation_lexicons", "borrow")  # these count by their content
 _area = FindingsArea()
 
 
@@ -99,28 +101,50 @@ class Run:
         with self.workers(nets=any(map(_trains_a_net, searches.values()))):
             return dict(zip(searches, search_only(list(searches.values()), split, **self._running()), strict=True))
 
-    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy", errors: float = 0) -> None:
+    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy") -> None:
         """Add the model `name`: on each split, the best of `among` on its validation rows."""
-        self.results = self.results.choose(name, among, metric, errors)
+        self.results = self.results.choose(name, among, metric)
 
-    def stack(self, name: str, members: Sequence[str]) -> None:
-        """Add the model `name`: `members` weighted, calibrated and balanced on each split's validation rows."""
-        self.results = self.results.stack(name, members)
+    def recommend(self, name: str, among: Sequence[str], safest: Sequence[str] = ()) -> None:
+        """Add the model `name`: the first of `among`, unless held-out rows show a later one to be clearly better."""
+        self.results = self.results.recommend(name, among, safest)
+
+    def stack(self, name: str, members: Sequence[str], also: Sequence[str] = ()) -> None:
+        """Add the model `name`: `members`, and any of `also` that ran, weighted on each split's held-out rows."""
+        self.results = self.results.stack(name, members, also)
+
+    def with_fewer_rows(self, name: str, models: Mapping[str, BaseEstimator], shares: Sequence[float]) -> Results:
+        """A model or stack of the first dataset, with all of its training rows and with each share of them.
+
+        The trials are named after their numbers of rows. `models` has the model, or the stack's members.
+        """
+        whole = list(self.results.only(name, protocol="strict", dataset=self.datasets[0].name))
+        members, trials = whole[0].members, []
+        needed = {member: models[member] for member in members or [name]}
+        with self.workers(nets=any(map(_trains_a_net, needed.values()))):
+            for share in shares:
+                splits = [trial.split.with_share(share) for trial in whole]
+                fewer = Results(compare(needed, splits, label="Training on fewer rows", **self._running()))
+                trials.append(list((fewer.stack(name, members) if members else fewer).only(name)))
+        sizes = [len(np.union1d(each[0].split.train, each[0].split.validation)) for each in (*trials, whole)]
+        return Results(
+            replace(trial, model=str(size))
+            for size, each in zip(sizes, (*trials, whole), strict=True)
+            for trial in each
+        )
 
     def model(self, name: str) -> SavedModel:
         """A model as it was fitted on the first strict split, with its confidence calibrated on the validation rows."""
         trial = self.results.first(name)
         rows = [*trial.split.train, *trial.split.validation]
-        return SavedModel.of(trial.calibrated(), name, trial.split.data.take(rows))
+        return SavedModel.of(trial.calibrated(), name, trial.split.data.take(rows), trial.members)
 
-    def fit_on_all_rows(self, name: str, model: BaseEstimator, data: Dataset) -> SavedModel:
-        """For use, not for scoring: no row is left to test it on. A user's own test rows stay out."""
-        data = data if data.parts is None else data.take(data.parts != "test")
-        with self.workers(nets=_trains_a_net(model)):
-            label = f"Training {findings.within_a_sentence(name)} on all rows"
-            return SavedModel.of(
-                fit_for_use(model, data, self.parameters["seed"], label=label, **self._running()), name, data
-            )
+    def fit_on_all_rows(self, name: str) -> SavedModel:
+        """`model(name)`, whose linear parts also learn from its split's other rows, except a user's own test rows."""
+        trial, label = self.results.first(name), f"Training {findings.within_a_sentence(name)} on all rows"
+        with self.workers(nets=False):
+            model, data = fit_for_use(trial, label=label, **self._running())
+        return SavedModel.of(model, name, data, trial.members)
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
         self._tables[name] = Table(frame, caption)
@@ -147,7 +171,15 @@ class Run:
                 self._shown["table", name] = html if is_primary else folded(captions[False], html)
                 display(HTML(self._shown["table", name]))
 
-    def save(self, claims: Claims, *, featured: str, key_figure: str, model: SavedModel | None = None) -> None:
+    def save(
+        self,
+        claims: Claims,
+        *,
+        featured: str,
+        key_figure: str,
+        model: SavedModel | None = None,
+        remarks: Sequence[str] = (),
+    ) -> None:
         """Write the run folder. The findings speak of `featured`, which is also saved, unless another `model` is."""
         now = self._current_parameters()
         if changed := [name for name in self.parameters | now if now.get(name) != self.parameters.get(name)]:
@@ -157,6 +189,7 @@ class Run:
             )
         verdicts, model = claims.verdicts(), model or self.model(featured)
         record = self._record(claims, featured, model) | {"key_figure": key_figure}
+        record["findings"] += remarks
         html = self._findings_html(record, verdicts)
         with folders.scratch(self._asked_folder) as staging:
             self._write_results(staging, verdicts)
@@ -187,7 +220,7 @@ class Run:
             "notebook": self.notebook,
             "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
             "answer": " ".join([reply, *advice[:1]]).strip(),
-            "findings": [*lines, f"The saved model is {saved}, trained on {model.dataset}."],
+            "findings": [*lines, *findings.saved_lines(model.name, model.dataset, model.members, model.borrowed)],
             "featured": featured,
             "saved_model": model.name,
             "parameters": self.parameters,

@@ -1,6 +1,6 @@
 """The model that a run saves, and its answers for new rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -16,6 +16,7 @@ from evosent.data.files import reading
 from evosent.data.splits import TO
 from evosent.errors import InputError
 from evosent.models.base import class_probabilities, class_weights
+from evosent.models.borrowed import borrowed_by
 from evosent.models.calibration import Calibrated, Calibration, confidence
 from evosent.models.known_words import deciding_words, read_texts
 from evosent.runs.folder import find_run, read_record, write_record
@@ -38,12 +39,20 @@ class SavedModel:
     name: str = ""
     dataset: str = ""
     trained_on: np.ndarray | None = field(default=None, repr=False)
+    members: Sequence[str] = ()
 
     @classmethod
-    def of(cls, model: Calibrated, name: str, data: Dataset) -> Self:
+    def of(cls, model: Calibrated, name: str, data: Dataset, members: Sequence[str] = ()) -> Self:
         digests = np.unique(row_digests(data.X))
+        if borrowed := borrowed_by(model.estimator):
+            digests = np.union1d(digests, borrowed.trained_on)
         source = data.name if data.parts is None else data.name.partition(TO)[0]  # without any test_dataset
-        return cls(model.estimator, data.class_values, data.kind, model.calibration, name, source, digests)
+        return cls(model.estimator, data.class_values, data.kind, model.calibration, name, source, digests, members)
+
+    @property
+    def borrowed(self) -> dict[str, str]:
+        """The other datasets that it learnt from, with their terms."""
+        return dict(part.terms) if (part := borrowed_by(self.estimator)) else {}
 
     def guess(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's place in `classes`, the chance that it is right, and whether the model knows anything in it."""
@@ -85,7 +94,7 @@ class SavedModel:
         if self.trained_on is not None:
             np.save(folder / "trained_on.npy", self.trained_on)
         record = {"model": self.name, "kind": self.kind, "classes": self.classes, "dataset": self.dataset}
-        write_record(folder / "model.json", record)
+        write_record(folder / "model.json", record | {"members": self.members, "borrowed": self.borrowed})
 
 
 class _Record(BaseModel):
@@ -94,6 +103,7 @@ class _Record(BaseModel):
     classes: tuple[Label, ...]
     model: str = ""
     dataset: str = ""
+    members: tuple[str, ...] = ()
 
 
 def load_model(run_folder: str | Path, trust: Collection[str] = ()) -> SavedModel:
@@ -111,6 +121,5 @@ def load_model(run_folder: str | Path, trust: Collection[str] = ()) -> SavedMode
         raise InputError(f"{path} does not list the classes of the model in model.skops, so one of them is damaged.")
     with reading(digests := folder / "trained_on.npy"):
         trained_on = np.load(digests) if digests.exists() else None
-    return SavedModel(
-        model.estimator, record.classes, record.kind, model.calibration, record.model, record.dataset, trained_on
-    )
+    about = {"name": record.model, "dataset": record.dataset, "trained_on": trained_on, "members": record.members}
+    return SavedModel(model.estimator, record.classes, record.kind, model.calibration, **about)  # type: ignore[arg-type]

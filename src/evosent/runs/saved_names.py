@@ -15,6 +15,7 @@ _MODULES = {
     "fast.ngrams": "Ngrams",
     "fast.rmsprop": "FastEmbedding",
     "models.aaco_svm": "AntColonySVC",
+    "models.borrowed": "Borrowed with_net_polarity",
     "models.calibration": "Calibrated Calibration",
     "models.classical": "SimilarityKNN-2 similarities",
     "models.cnn_ga": "GeneticCNNClassifier",

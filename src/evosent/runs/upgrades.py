@@ -50,7 +50,8 @@ class _Tipped:
 
 
 def _stack(attributes: dict[str, Any]) -> Any:
-    return rebuilt("Stack-2", attributes | {"members_": list(map(_Tipped, attributes["members_"]))})
+    fitted = {"members_": list(map(_Tipped, attributes["members_"])), "calibration_": attributes.pop("calibration")}
+    return rebuilt("Stack-2", attributes | fitted)
 
 
 def _knn(attributes: dict[str, Any]) -> Any:
