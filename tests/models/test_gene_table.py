@@ -65,7 +65,7 @@ def test_the_cheapest_row_comes_out_again():
     split, row = genes.table_split("sad"), TABLE[TABLE["classes"] == "sad happy"].nsmallest(1, "seconds").iloc[0]
     assert faces_fingerprint(*genes.training_rows(split)) == row["faces"]
     setting = Setting(row["faces"], bool(row["regularised"]), float(row["scale"]), seed=int(row["seed"]))
-    again = genes.train_row(split, replace(setting, epochs=2), tuple(row[GENES]))
+    again = genes.train_row(split, replace(setting, epochs=2), tuple(map(int, row[GENES])))
     # Another processor rounds differently, and a net's path drifts from there.
     np.testing.assert_allclose(
         np.array(again["training_accuracy"].split(), float), row["training_accuracy"][:2], atol=0.025

@@ -74,7 +74,7 @@ def dft_convolution(maps: torch.Tensor, kernel: torch.Tensor, bias: torch.Tensor
     kernel_spectra = (kernel_down @ kernel.reshape(size, -1)).view(-1, 2 * size, channels * filters)
     # A few vertical frequencies at a time, so that the whole spectrum need not pass through the cache at each step.
     each = len(map_across) * (batch * (channels + filters) + channels * filters) * maps.element_size()
-    group, spectra = -(-GROUP_BYTES // each), []
+    group, spectra = -(-GROUP_BYTES // each) if maps.is_cpu else len(map_spectra), []
     for map_part, kernel_part in zip(map_spectra.split(group), kernel_spectra.split(group), strict=True):
         products = torch.bmm(
             _times(map_across, map_part).view(-1, batch, channels),

@@ -47,8 +47,10 @@ def planned(table: pd.DataFrame, faces: Mapping[str, str]) -> Iterator[Training]
 
     first, fifth = EXPERIMENTS[1], EXPERIMENTS[5]
     full_size = [(setting(each), each.winner) for each in EXPERIMENTS.values()] + [(setting(fifth), FINAL_GENE)]
-    full_size += search(fifth, setting(fifth), target_fitness=0.9)
+    full_size += search(fifth, setting(fifth))
     yield from full_size
+    for number in (4, 3, 2, 1):
+        yield from search(EXPERIMENTS[number], setting(EXPERIMENTS[number]))
     for experiment in reversed(EXPERIMENTS.values()):
         yield from search(experiment, setting(experiment, **SCALE_MODEL))
     yield from ((replace(each, **SCALE_MODEL), gene) for each, gene in full_size)
@@ -62,6 +64,7 @@ def planned(table: pd.DataFrame, faces: Mapping[str, str]) -> Iterator[Training]
         yield from search(fifth, variant, generations=1)
     for control in ("random", "grid"):
         yield from search(fifth, scaled, search=control)
+    yield from search(fifth, setting(fifth), search="random")
 
 
 def missing(table: pd.DataFrame, faces: Mapping[str, str]) -> list[Training]:
@@ -90,7 +93,7 @@ def train_row(split: Split, setting: Setting, gene: Candidate) -> dict[str, Any]
     history = model.fit(*training_rows(split)).history_.rename(columns={"accuracy": "training_accuracy"})
     seconds = time.process_time() - start
     with mixed_precision():
-        precision = (tensor([[1.0]]) @ tensor([[1.0]])).dtype
+        product = tensor([[1.0]]) @ tensor([[1.0]])
     return {
         **dict(zip(GENES, gene, strict=True)),
         "classes": " ".join(split.data.classes),
@@ -99,7 +102,8 @@ def train_row(split: Split, setting: Setting, gene: Candidate) -> dict[str, Any]
         "test_accuracy": round(model.score(split.data.X[split.test], split.data.y[split.test]), 4),
         "dummy": len(set(model.predict(split.data.X[split.validation]))) == 1,
         "seconds": round(seconds, 1),
-        "precision": str(precision).removeprefix("torch."),
+        "precision": str(product.dtype).removeprefix("torch."),
+        "device": product.device.type,
     }
 
 
