@@ -6,13 +6,15 @@ import nbformat
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier
 
 from evosent.data import text_datasets
 from evosent.data.splits import make_splits
 from evosent.evaluation import Published, Results, compare
 from evosent.report import plots, tables
-from evosent.report.display import Table, write_csv
+from evosent.report.display import Table, spreadsheet_csv, write_csv
 from evosent.report.html import render
 
 MARKUP = '<img src=x onerror="alert(1)"> & مرحبا'
@@ -104,3 +106,11 @@ def test_a_report_has_contents_and_folded_code_and_needs_no_network(tmp_path):
     assert page.math.mfrac.text == "ab"
     assert "fits" not in page.text
     assert not page.find_all(["script", "link", "img"])
+
+
+@given(st.lists(st.none() | st.text('a ج,\t"\r\n').map("x{}".format) | st.just(""), min_size=1), st.sampled_from(",\t"))
+def test_a_csv_is_written_as_pandas_writes_it(texts, separator):
+    others = {"id": pd.array([2**62 + 1] * len(texts)), "share": 1 / 3, "gap": float("nan"), "seen": True}
+    for frame in (alone := pd.DataFrame({'a, "b"': texts}), alone.assign(**others)):
+        expected = frame.to_csv(index=False, sep=separator, lineterminator="\r\n")
+        assert spreadsheet_csv(frame, separator=separator) == expected

@@ -129,17 +129,20 @@ def png_html(png: bytes, description: str, width: int = 912) -> str:
 def spreadsheet_csv(frame: pd.DataFrame, header: bool = True, separator: str = ",") -> str:
     """CSV in which no text can run as a formula: such a text gains the apostrophe that spreadsheets read as "text"."""
 
-    def defused(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    # The same text as `to_csv`, which looks at each character of a long review twice and takes four times as long.
+    def written(cell: Any) -> str:
+        text = f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else str(cell)
+        is_plain = not (separator in text or '"' in text or "\n" in text or "\r" in text)
+        return text if is_plain else '"' + text.replace('"', '""') + '"'
 
-    def safe(column: pd.Series) -> pd.Series:
-        # `map` would turn long whole numbers beside an empty cell into floats.
+    def cells(column: pd.Series) -> list[str]:
         is_numeric = pd.api.types.is_numeric_dtype(column)
-        return column if is_numeric else pd.Series(list(map(defused, column.tolist())), column.index, object)
+        texts = column.astype(str).tolist() if is_numeric else map(written, column.tolist())
+        return ["" if is_missing else text for text, is_missing in zip(texts, column.isna().tolist(), strict=True)]
 
-    columns = pd.concat([safe(column) for _, column in frame.items()], axis=1) if frame.shape[1] else frame
-    names = list(map(defused, frame.columns)) if header else False
-    return columns.to_csv(index=False, header=names, sep=separator, lineterminator="\r\n")
+    rows = zip(*(cells(column) for _, column in frame.items()), strict=True)
+    lines = map(separator.join, [map(written, frame.columns), *rows] if header else rows)
+    return "".join((line or '""') + "\r\n" for line in lines)  # a blank line would not count as a row
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
