@@ -117,10 +117,10 @@ def _start_worker(parent_id: int, edits: set[str]) -> None:
     """joblib replaces its workers when these arguments change, so none goes on with a module that has been edited."""
     # joblib restarts a worker that grows by 300 MB, and importing Keras is enough for that.
     process_executor._MAX_MEMORY_LEAK_SIZE = 3 * 2**30
-    threading.Thread(target=_end_with, args=(parent_id,), daemon=True).start()
+    threading.Thread(target=end_with, args=(parent_id,), daemon=True).start()
 
 
-def _end_with(parent_id: int) -> None:
+def end_with(parent_id: int) -> None:
     with suppress(psutil.NoSuchProcess):
         parent = psutil.Process(parent_id)
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:

@@ -227,3 +227,28 @@ def test_evaluate_scores_as_scikit_learn_does_and_counts_the_rows_that_were_trai
 def test_evaluate_names_a_label_that_the_model_does_not_have(text_run):
     with pytest.raises(InputError, match="label 'mixed' is not among"):
         evaluate(text_run, pd.DataFrame({"review": [GOOD, BAD], "label": ["positive", "mixed"]}))
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "cause"),
+    [
+        ("in.csv", "id,text\n" + "1,fine\n" * 9000, "2,good, cheap\n", "in.csv: Line 9002 has 3 cells"),
+        ("in.jsonl", '{"text": "fine"}\n' * 9000, '{"text": \n', "in.jsonl: Line 9001 is not valid JSON"),
+    ],
+    ids=["csv", "jsonl"],
+)
+def test_a_bad_line_deep_in_a_file_is_named_before_anything_is_written(
+    text_run, tmp_path, capfd, name, good, bad, cause
+):
+    (source := tmp_path / name).write_text(good + bad + good)
+    for output in (tmp_path / "out.csv", None):
+        with pytest.raises(InputError, match=cause):
+            write_predictions(text_run, str(source), output)
+    assert list(tmp_path.iterdir()) == [source] and not capfd.readouterr().out
+
+
+def test_bad_pixels_are_named_by_their_row_in_the_whole_table(face_run, tmp_path, monkeypatch):
+    monkeypatch.setattr("evosent.data.tables.BATCH_ROWS", 2)
+    (tmp_path / "in.csv").write_text("\n".join(["pixels", *["7 " * 48**2] * 4, "", "1 2 3"]))
+    with pytest.raises(InputError, match="image 6 are"):
+        predict(face_run, tmp_path / "in.csv")

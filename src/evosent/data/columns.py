@@ -185,6 +185,12 @@ def _first_column(table: pd.DataFrame, fits: Callable[[str], bool]) -> Hashable 
     return next((name for name, cells in _samples(table).items() if all(map(fits, cells))), None)
 
 
+def thinned(kept: list[str], seen: int, cells: list) -> list[str]:
+    """A sample of a column, of which `seen` filled cells gave `kept`, once `cells` have followed them."""
+    old, step = (2 ** (count // (2 * SAMPLE)).bit_length() for count in (seen, seen + len(cells)))
+    return kept[:: step // old] + [str(cell).strip()[:400] for cell in cells[-seen % step :: step]]
+
+
 def _samples(table: pd.DataFrame) -> dict[Hashable, list[str]]:
     """Filled cells from the whole length of each column, since tables often come sorted by label."""
     columns = {name: filled(table[name].dropna().tolist()) for name in table}

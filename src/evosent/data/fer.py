@@ -46,7 +46,8 @@ def parse_pixels(cells: pd.Series) -> np.ndarray:
             if (images[row] != values).any():
                 raise ValueError("not a byte")
         except ValueError as error:
-            raise InputError(f"The pixels of image {row + 1} are not 2,304 whole numbers from 0 to 255.") from error
+            number = cells.index[row] + 1
+            raise InputError(f"The pixels of image {number} are not 2,304 whole numbers from 0 to 255.") from error
     return images
 
 

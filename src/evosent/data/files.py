@@ -1,26 +1,30 @@
 """Bytes from users' files, folders and archives, within the size limits."""
 
 import bz2
+import codecs
 import gzip
 import lzma
 import math
-import re
+import shutil
+import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from io import BytesIO
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import IO, TypeVar
 
 import chardet
 
 from evosent.data.labels import PARTS
 from evosent.errors import InputError
 
-MAX_BYTES = 2 * 2**30  # of one file or archive, unpacked
+MAX_BYTES = 2 * 2**30  # of what is held whole: a file or an archive, unpacked, or one line
 MAX_FILES = 1_000_000
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1256", "cp1252"]
 OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -28,28 +32,58 @@ IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp"),
     *(".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm"),
 }
+T = TypeVar("T")
 Members = dict[PurePosixPath, Callable[[], bytes]]
+Opener = Callable[[], IO[bytes]]
+"""Opens the same bytes from their start, as often as it is called."""
+
+
+def text_encoding(opener: Opener, encoding: str = "") -> str:
+    """The encoding that is given or else detected, once all of the bytes have proved to be plain text in it."""
+    with opener() as stream:
+        if not encoding:  # ASCII lines would drown the others
+            lines = iter(partial(stream.readline, 2**13), b"")
+            telling = b"".join(islice((line for line in lines if not line.isascii()), 2000))
+            encoding = chardet.detect(telling, include_encodings=ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+            stream.seek(0)
+        length = zeros = unbroken = 0
+        try:
+            with _as_text(stream, encoding) as text:
+                while chunk := text.read(2**16):
+                    length, zeros = length + len(chunk), zeros + chunk.count("\0")
+                    check_size(unbroken := 0 if "\n" in chunk or "\r" in chunk else unbroken + len(chunk))
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"It cannot be read as {encoding} ({error}). If it is text, set `encoding`.") from error
+    if zeros > length / 500 + 1:
+        raise InputError("It is not plain text. Save it as CSV or .xlsx, or set `encoding`.")
+    return encoding
+
+
+@contextmanager
+def _as_text(stream: IO[bytes], encoding: str) -> Iterator[IO[str]]:
+    if codecs.lookup(encoding).name == "utf-16" and stream.read(2) not in (codecs.BOM_LE, codecs.BOM_BE):
+        encoding = "utf-16-le"  # as `bytes.decode` assumes
+    stream.seek(0)
+    with TextIOWrapper(stream, encoding, newline="") as text:
+        try:
+            yield text
+        except UnicodeDecodeError as error:  # its own position counts from the start of a buffer
+            place = stream.tell() - len(error.object) + error.start
+            raise UnicodeError(f"byte 0x{error.object[error.start]:02x} in position {place}: {error.reason}") from error
+
+
+def text_lines(opener: Opener, encoding: str) -> Iterator[str]:
+    """The lines with their ends. `str.splitlines` would also break at separators in a text."""
+    with opener() as stream, _as_text(stream, encoding) as text:
+        if first := text.readline().removeprefix("\ufeff"):
+            yield first
+        yield from text
 
 
 def decode(raw: bytes, encoding: str = "") -> tuple[str, str]:
     """The text in `raw`, and the name of the encoding that it was read with."""
-    if not encoding:
-        telling = b"".join(
-            islice((line for line in BytesIO(raw) if not line.isascii()), 2000)
-        )  # ASCII lines would drown these
-        encoding = chardet.detect(telling, include_encodings=ENCODINGS, compat_names=False)["encoding"] or "utf-8"
-    try:
-        text = raw.decode(encoding).removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"It cannot be read as {encoding} ({error}). If it is text, set `encoding`.") from error
-    if text.count("\0") > len(text) / 500 + 1:
-        raise InputError("It is not plain text. Save it as CSV or .xlsx, or set `encoding`.")
-    return text, encoding
-
-
-def split_lines(text: str) -> list[str]:
-    """The lines with their ends. `splitlines` also breaks at separators in a text, and `StringIO` quadruples it."""
-    return re.findall(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n", text)
+    encoding = text_encoding(partial(BytesIO, raw), encoding)
+    return raw.decode(encoding).removeprefix("\ufeff"), encoding
 
 
 @contextmanager
@@ -74,22 +108,55 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
+def read_whole(opener: Opener, enough: float = math.inf) -> bytes:
+    content = BytesIO()
+    with opener() as stream:
+        while content.tell() < enough and content.write(stream.read(int(min(enough, 2**24)))):
+            check_size(content.tell())
+    return content.getvalue()
+
+
 def unpack(path: Path, enough: float = math.inf) -> tuple[bytes, str]:
     """A file's bytes out of any compression, or `enough` of them for a look, and the suffix that they go by."""
     check_size(path.stat().st_size)
-    suffix = path.suffix.lower()
-    if suffix == ".zip":
-        with members(path) as files:
-            if len(files) != 1:
-                raise InputError(f"It holds {len(files)} files, not one table. Unpack it and name the file to use.")
-            [(name, read)] = files.items()
-            return read(), name.suffix.lower()
-    content = bytearray()
-    with OPENERS.get(suffix, open)(path, "rb") as stream:
-        while len(content) < enough and (chunk := stream.read(min(enough, 2**24))):
-            content += chunk
-            check_size(len(content))
-    return bytes(content), (Path(path.stem).suffix.lower() if suffix in OPENERS else suffix)
+    with _unpacking(path) as (opener, suffix):
+        return read_whole(opener, enough), suffix
+
+
+@contextmanager
+def streaming(path: Path) -> Iterator[tuple[Opener, str]]:
+    """As `unpack`, for a file of any size or `-` for standard input, which is to be read a part at a time."""
+    is_input, is_packed = str(path) == "-", path.suffix.lower() in (".zip", *OPENERS)
+    with ExitStack() as stack:
+
+        def on_disk(stream: IO[bytes], name: str) -> Path:
+            copy = Path(stack.enter_context(TemporaryDirectory()), name)
+            with copy.open("wb") as file:
+                shutil.copyfileobj(stream, file)
+            return copy
+
+        if is_input:
+            path = on_disk(sys.stdin.buffer, "input.txt")
+        elif not path.is_file():  # a pipe can be read only once
+            path = on_disk(stack.enter_context(path.open("rb")), path.name)
+        opener, suffix = stack.enter_context(_unpacking(path))
+        if is_packed and suffix == ".parquet":  # it is not read in order
+            path = on_disk(stack.enter_context(opener()), "table.parquet")
+            opener, suffix = stack.enter_context(_unpacking(path))
+        yield opener, suffix
+
+
+@contextmanager
+def _unpacking(path: Path) -> Iterator[tuple[Opener, str]]:
+    if (suffix := path.suffix.lower()) != ".zip":
+        inner = Path(path.stem).suffix.lower() if suffix in OPENERS else suffix
+        yield partial(OPENERS.get(suffix, open), path, "rb"), inner
+        return
+    with zipfile.ZipFile(path) as archive:
+        if len(files := _archived(archive)) != 1:
+            raise InputError(f"It holds {len(files)} files, not one table. Unpack it and name the file to use.")
+        [(file, name)] = files.items()
+        yield partial(archive.open, name), file.suffix.lower()
 
 
 @contextmanager
@@ -100,15 +167,18 @@ def members(path: Path) -> Iterator[Members]:
         yield _visible({file.relative_to(path).as_posix(): partial(_read, file) for file in walk if file.is_file()})
         return
     with zipfile.ZipFile(path) as archive:
-        for name in archive.namelist():
-            if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
-                raise InputError(f"Its member '{name}' lies outside the archive's folder. Zip the folder again.")
         check_size(sum(info.file_size for info in archive.infolist()))
-        names = [name for name in archive.namelist() if not name.endswith(("/", "\\"))]
-        yield _visible({name.replace("\\", "/"): partial(archive.read, name) for name in names})
+        yield {file: partial(archive.read, name) for file, name in _archived(archive).items()}
 
 
-def _visible(files: dict[str, Callable[[], bytes]]) -> Members:
+def _archived(archive: zipfile.ZipFile) -> dict[PurePosixPath, str]:
+    for name in archive.namelist():
+        if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
+            raise InputError(f"Its member '{name}' lies outside the archive's folder. Zip the folder again.")
+    return _visible({name.replace("\\", "/"): name for name in archive.namelist() if not name.endswith(("/", "\\"))})
+
+
+def _visible(files: dict[str, T]) -> dict[PurePosixPath, T]:
     if len(files) > MAX_FILES:
         raise InputError(f"It holds more than the limit of {MAX_FILES:,} files. Use a part of it.")
     hidden = (".", "__MACOSX", "Thumbs.db", "desktop.ini")

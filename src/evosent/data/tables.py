@@ -1,23 +1,94 @@
-"""Tables as people save them: delimited text, Excel, Parquet and JSON Lines."""
+"""Tables as people save them: delimited text, Excel, Parquet and JSON Lines, read a batch of rows at a time."""
 
-import csv
 import json
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
-from itertools import islice
+from itertools import islice, pairwise, repeat, starmap, zip_longest
+from operator import length_hint
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from evosent.data.columns import SAMPLE, filled, find_header, holds_values, named_header
-from evosent.data.files import check_size, decode, split_lines
+from evosent.data.columns import SAMPLE, filled, find_header, thinned
+from evosent.data.delimited import NumberedRows, find_delimiter, split_rows
+from evosent.data.files import Opener, check_size, decode, read_whole, text_encoding, text_lines
 from evosent.data.labels import fold
 from evosent.errors import InputError, suggest
 
-ONE_COLUMN = "\x1f"  # a delimiter that no text holds
+BATCH_ROWS = 4000
+BATCH_CHARACTERS = 2**20  # a model's memory grows with these
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how such files start
+
+
+class Survey(NamedTuple):
+    """`sample` has filled cells from the whole length of each column. `batches` begin at the rows in `starts`."""
+
+    sample: pd.DataFrame
+    n_rows: int
+    starts: Sequence[int]
+    batches: Iterator[pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class TableReader:
+    """Which columns a table has is known only at its end: a key may come late, and a nameless column may stay empty.
+
+    So the batches of `read` may differ in their columns, which are numbers where there is a `header` to name them.
+    """
+
+    read: Callable[[], Iterator[pd.DataFrame]]
+    read_as: str
+    header: Sequence[str] = ()
+    title_rows: int = 0
+
+    def whole(self) -> pd.DataFrame:
+        table = pd.concat(list(self.read()) or [pd.DataFrame()], ignore_index=True)
+        return self._named(table, self._names(table, len(table)))
+
+    def survey(self) -> Survey:
+        """Read it through once, so that any fault shows before a row is used."""
+        samples: dict[Hashable, list[str]] = {}
+        seen: Counter[Hashable] = Counter()
+        edges = [0]
+        for batch in self.read():
+            edges.append(edges[-1] + len(batch))
+            for key, column in batch.items():
+                samples[key] = thinned(samples.get(key, []), seen[key], cells := filled(column.dropna().tolist()))
+                seen[key] += len(cells)
+        sample = pd.DataFrame({key: pd.Series(cells, dtype=object) for key, cells in samples.items()})
+        names = self._names(sample, edges[-1])
+
+        def batches() -> Iterator[pd.DataFrame]:
+            for batch, span in zip_longest(self.read(), starmap(range, pairwise(edges))):
+                if batch is None or span is None or len(batch) != len(span):
+                    raise InputError("The input changed while it was being read. Try again once it is whole.")
+                yield self._named(batch.set_axis(span), names)
+
+        return Survey(self._named(sample, names), edges[-1], edges[:-1], batches())
+
+    def _named(self, table: pd.DataFrame, names: dict[Hashable, Hashable]) -> pd.DataFrame:
+        lacking = {key: object for key in names if key not in table}
+        table = table.reindex(columns=list(names)).astype(lacking).rename(columns=names)
+        table.attrs = {"read_as": self.read_as, "title_rows": self.title_rows, "untyped": bool(self.header)}
+        return table
+
+    def _names(self, table: pd.DataFrame, n_rows: int) -> dict[Hashable, Hashable]:
+        """Without a header the columns are 'column 1', 'column 2' and so on."""
+        if not n_rows or table.columns.empty:
+            raise InputError("It has no rows of data.")
+        names: dict[Hashable, Hashable] = {} if self.header else {key: key for key in table}
+        for n, name in enumerate(self.header):
+            if name or filled(table[n].dropna().tolist()):
+                name = name or f"column {n + 1}"
+                names[n] = f"{name} ({n + 1})" if name in names.values() else name
+        return names
 
 
 def parse_table(
@@ -25,23 +96,63 @@ def parse_table(
 ) -> pd.DataFrame:
     """Every column and row below the header, in order. `names` are the columns needed ("" if unnamed).
 
-    Without a header the columns are 'column 1', 'column 2' and so on. `attrs` holds `read_as`, the encoding or
-    sheet; `title_rows`, the number of filled rows above the header; and `untyped`, where 1 and "1" are written alike.
+    `attrs` holds `read_as`, the encoding or sheet; `title_rows`, the number of filled rows above the header; and
+    `untyped`, where 1 and "1" are written alike.
     """
-    if suffix == ".parquet" or raw.startswith(b"PAR1"):
-        table, read_as = pd.read_parquet(BytesIO(raw), dtype_backend="numpy_nullable"), "Parquet"
-        table = table.reset_index(drop=not any(table.index.names))
-    elif suffix == ".xlsx" or raw.startswith((ZIP, OLD_EXCEL)):
-        rows, sheet = _sheet(raw, str(sheet), len(names))
-        table, read_as = _below_header(dict(enumerate(rows, 1)), names), f"sheet '{sheet}'"
-    else:
-        text, read_as = decode(raw, encoding)
-        is_json = suffix in (".json", ".jsonl", ".ndjson")
-        table = _json(text) if is_json else _below_header(_delimited(text, names), names)
-    if table.empty:
-        raise InputError("It has no rows of data.")
-    table.attrs["read_as"] = read_as
-    return table
+    return table_reader(partial(BytesIO, raw), suffix, sheet, encoding, names).whole()
+
+
+def table_reader(opener: Opener, suffix: str, sheet: str, encoding: str, names: Sequence[str]) -> TableReader:
+    start = read_whole(opener, 4)
+    if suffix == ".parquet" or start == b"PAR1":
+        return TableReader(partial(_parquet, opener), "Parquet")
+    if suffix == ".xlsx" or start in (ZIP, OLD_EXCEL):
+        rows, sheet = _sheet(read_whole(opener), str(sheet), len(names))
+        return _below_header(lambda: enumerate(rows, 1), names, f"sheet '{sheet}'")
+    lines = partial(text_lines, opener, encoding := text_encoding(opener, encoding))
+    if suffix not in (".json", ".jsonl", ".ndjson"):
+        delimiter = find_delimiter(lines, names)
+        return _below_header(lambda: split_rows(lines(), delimiter), names, encoding)
+    if next(filter(str.strip, lines()), "").lstrip().startswith("["):
+        records = list(_json([decode(read_whole(opener), encoding)[0]], is_array=True))
+        return TableReader(lambda: _frames(records, dict.values), encoding)
+    return TableReader(lambda: _frames(_json(lines()), dict.values), encoding)
+
+
+def line_reader(opener: Opener, encoding: str) -> TableReader:
+    lines = partial(text_lines, opener, encoding := text_encoding(opener, encoding))
+    read_as = f"{encoding}, a text on each line"
+    return TableReader(lambda: _frames([line.rstrip("\r\n")] for line in lines()), read_as, ["text"])
+
+
+def _frames(rows: Iterable, cells_of: Callable[[Any], Collection] = tuple) -> Iterator[pd.DataFrame]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += sum(map(length_hint, cells := cells_of(row))) + len(cells)
+        if len(batch) == BATCH_ROWS or size >= BATCH_CHARACTERS:
+            yield pd.DataFrame(batch, dtype=object)
+            batch, size = [], 0
+    if batch:
+        yield pd.DataFrame(batch, dtype=object)
+
+
+def _parquet(opener: Opener) -> Iterator[pd.DataFrame]:
+    from pyarrow.parquet import ParquetFile
+
+    # As `read_parquet` does for "numpy_nullable", so that whole numbers beside a gap stay whole.
+    nullable = {pa.from_numpy_dtype(code): pd.array(np.empty(0, code)).dtype for code in "?bhiqBHIQfd"}
+    nullable |= dict.fromkeys([pa.string(), pa.large_string()], pd.StringDtype())
+    with opener() as stream, ParquetFile(stream, buffer_size=2**20, pre_buffer=False) as file:
+        size = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
+        n_rows = min(BATCH_ROWS, 1 + BATCH_CHARACTERS * file.metadata.num_rows // max(size, 1))
+        [index, *_], end = (file.schema_arrow.pandas_metadata or {}).get("index_columns") or [None], 0
+        for batch in file.iter_batches(n_rows, use_threads=False):
+            table, end = batch.to_pandas(types_mapper=nullable.get, use_threads=False), end + len(batch)
+            if isinstance(index, dict):  # an evenly spaced index is stored as a range, not with its rows
+                numbers = index["start"] + index["step"] * np.arange(end - len(batch), end)
+                table.index = pd.Index(numbers, name=index["name"])
+            yield table.reset_index(drop=not any(table.index.names))
 
 
 def _sheet(raw: bytes, wanted: str, columns: int) -> tuple[list[list], str]:
@@ -78,98 +189,52 @@ def _cells(sheet: CalamineSheet) -> list[list]:
     return rows
 
 
-def _json(text: str) -> pd.DataFrame:
-    records, is_array = [], text.lstrip().startswith("[")
-    for number, line in enumerate([text] if is_array else split_lines(text), 1):
+def _json(lines: Iterable[str], is_array: bool = False) -> Iterator[dict]:
+    parse = json.JSONDecoder(strict=False).decode
+    for number, line in enumerate(lines, 1):
         try:
-            value = json.loads(line, strict=False) if line.strip() else []
+            value = parse(line) if line.strip() else []
         except json.JSONDecodeError as error:
             place = error.lineno if is_array else number
             raise InputError(f"Line {place} is not valid JSON ({error.msg}). Write one object on each line.") from error
-        records += value if isinstance(value, list) else [value]
-    if not all(isinstance(record, dict) for record in records):
-        raise InputError('Each record must be an object, such as {"text": "...", "label": "..."}.')
-    return pd.DataFrame(records, dtype=object)
+        for record in value if isinstance(value, list) else [value]:
+            if not isinstance(record, dict):
+                raise InputError('Each record must be an object, such as {"text": "...", "label": "..."}.')
+            yield record
 
 
-def _delimited(text: str, names: Sequence[str]) -> dict[int, list]:
-    """The rows by line number. A blank line is a row only in a single column, where it is an empty cell."""
-    lines = split_lines(text)
-    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-
-    # General sniffers take the commas in reviews for delimiters. Ours needs a header, or rows of one width.
-    def fit(delimiter: str) -> float:
-        sample = [row for _, row in islice(_records(lines, delimiter), SAMPLE) if filled(row)]
-        if not sample or delimiter == ONE_COLUMN:
-            return 0.7
-        width, count = Counter(map(len, sample)).most_common(1)[0]
-        agreement = count / len(sample) if width > 1 else 0
-        header = named_header(sample, names)
-        if header is not None and len(sample[header]) > 1:
-            return 1 + agreement
-        signs_of_prose = (len(sample[0]) == 1) + _is_spaced(lines, delimiter) if delimiter in ",;" else 0
-        allowed = 1 if holds_values([row for row in sample if len(row) == width]) else 0
-        return agreement if signs_of_prose <= allowed else 0
-
-    delimiter = max(["\t", ";", ",", "|", ONE_COLUMN], key=fit)
-    return {line: row for line, row in _records(lines, delimiter) if delimiter == ONE_COLUMN or row[1:] or filled(row)}
-
-
-def _is_spaced(lines: list[str], delimiter: str) -> bool:
-    head = "".join(lines[:5])
-    return 0 < head.count(delimiter) == head.count(f"{delimiter} ")
-
-
-def _records(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Read with quoting, except that a quote which is not closed in its own record is just a character."""
-    spaced = _is_spaced(lines, delimiter)
-    dialect = csv.reader([], delimiter=delimiter, strict=True, skipinitialspace=spaced).dialect
-    seen: set[tuple[int, str]] = set()
-    at = 0
-    while at < len(lines):
-        reader = csv.reader(map(lines.__getitem__, range(at, len(lines))), dialect)
-        plain = lines[at].rstrip("\r\n").split(delimiter)
-        try:
-            row, count = next(reader), reader.line_num
-        except csv.Error:
-            row, count = plain, 1
-        if count > 1 and len(row) > 1:
-            # A quote that a later review happens to close: the lines between them are whole rows themselves.
-            whole = all(line.count(delimiter) >= len(row) - 1 for line in lines[at : at + count] if line.strip())
-            # Commas are common in prose, so they also need a label, seen before, where a row would have it.
-            labelled = (-1, plain[-1]) in seen or (0, lines[at + count - 1].split(delimiter)[0]) in seen
-            if whole and len(plain) == len(row) and (delimiter == "\t" or labelled):
-                row, count = plain, 1
-        yield at + 1, row
-        if at < SAMPLE and row:
-            seen.update((end, row[end]) for end in (0, -1) if row[end].isalnum() or row[end] == "-1")
-        at += count
-
-
-def _below_header(numbered: dict[int, list], names: Sequence[str]) -> pd.DataFrame:
-    rows = list(numbered.values())
-    while rows and not filled(rows[-1]):
-        rows.pop()
-    if not any(map(filled, rows[:SAMPLE])):
-        return pd.DataFrame()
-    start = find_header(rows, names)
-    usual = Counter(len(row) for row in rows[start:][:SAMPLE] if row).most_common(1)[0][0]
-    header = [""] * usual if start is None else [str(cell).strip() for cell in rows[start]]
+def _below_header(numbered: Callable[[], NumberedRows], names: Sequence[str], read_as: str) -> TableReader:
+    top = [row for _, row in _up_to_last_filled(islice(numbered(), 2 * SAMPLE))]
+    if not any(map(filled, top[:SAMPLE])):
+        raise InputError("It has no rows of data.")
+    start = find_header(top, names)
+    usual = Counter(len(row) for row in top[start:][:SAMPLE] if row).most_common(1)[0][0]
+    header = [""] * usual if start is None else [str(cell).strip() for cell in top[start]]
     width, first = len(header), 0 if start is None else start + 1
-    for line, row in islice(zip(numbered, rows, strict=False), first, None):
-        # A text's own comma pushes the later cells along, even if only an empty one falls off the end.
-        if len(row) > width and (filled(row[width:]) or len(row) != usual and any(c[:1] == " " for c in row[1:])):
-            raise InputError(
-                f"Line {line} has {len(row)} cells where the table has {width}. "
-                "Put double quotes around a text that holds the separator, or save the table as .xlsx."
-            )
-    body = [row if len(row) == width else (row + [""] * width)[:width] for row in rows[first:]]
-    table = pd.DataFrame(body, columns=range(width), dtype=object)
-    columns: dict[int, str] = {}
-    for n, name in enumerate(header):
-        if name or filled(table[n].tolist()):
-            name = name or f"column {n + 1}"
-            columns[n] = f"{name} ({n + 1})" if name in columns.values() else name
-    table = table[list(columns)].rename(columns=columns)
-    table.attrs = {"title_rows": sum(bool(filled(row)) for row in rows[: start or 0]), "untyped": True}
-    return table
+
+    def body() -> Iterator[list]:
+        for line, row in islice(_up_to_last_filled(numbered()), first, None):
+            # A text's own comma pushes the later cells along, even if only an empty one falls off the end.
+            if len(row) > width and (filled(row[width:]) or len(row) != usual and any(c[:1] == " " for c in row[1:])):
+                raise InputError(
+                    f"Line {line} has {len(row)} cells where the table has {width}. "
+                    "Put double quotes around a text that holds the separator, or save the table as .xlsx."
+                )
+            yield row if len(row) == width else (row + [""] * width)[:width]
+
+    title_rows = sum(bool(filled(row)) for row in top[: start or 0])
+    return TableReader(lambda: _frames(body()), read_as, header, title_rows)
+
+
+def _up_to_last_filled(numbered: NumberedRows) -> NumberedRows:
+    """Empty rows wait for a filled one. A sheet can end in a million, so those in a run are held as one and a count."""
+    waiting: list[tuple[tuple[int, list], int]] = []
+    for line, row in numbered:
+        if not filled(row):
+            first, count = waiting.pop() if waiting and waiting[-1][0][1] == row else ((line, row), 0)
+            waiting.append((first, count + 1))
+            continue
+        for first, count in waiting:
+            yield from repeat(first, count)
+        waiting.clear()
+        yield line, row

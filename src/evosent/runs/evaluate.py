@@ -11,15 +11,15 @@ from sklearn.utils import gen_batches
 
 from evosent.data import load_datasets
 from evosent.data.copies import row_digests
+from evosent.data.tables import BATCH_ROWS
 from evosent.errors import InputError
 from evosent.evaluation.metrics import confusion
 from evosent.evaluation.statistics import over_splits
-from evosent.progress import progress
 from evosent.report.display import Table
 from evosent.report.names import metric_name
 from evosent.report.tables import class_table, percent
+from evosent.runs.cores import on_all_cores
 from evosent.runs.folder import find_run, read_record
-from evosent.runs.predict import BATCH_ROWS
 from evosent.runs.saved_model import load_model
 
 SHARES_CHECKED = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -66,8 +66,8 @@ def evaluate(run_folder: str | Path, source: Any, *, trust: Collection[str] = ()
     data = data if data.parts is None else data.take(data.parts == "test")
     if others or not len(data):
         raise InputError("Give one dataset, with rows to test on.")
-    batches = list(gen_batches(len(data), BATCH_ROWS))
-    guesses = [model.guess(data.X[batch]) for batch in progress(batches, "Labelling batches of rows", len(batches))]
+    batches = [data.X[batch] for batch in gen_batches(len(data), BATCH_ROWS)]
+    guesses = on_all_cores(model.guess, iter(batches), len(batches))
     predicted, confidence, known = map(np.concatenate, zip(*guesses, strict=True))
     right = predicted == data.y
     seen = np.isin(row_digests(data.X), [] if model.trained_on is None else model.trained_on)

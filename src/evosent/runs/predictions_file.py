@@ -1,7 +1,9 @@
 """Where `evosent predict` writes: standard output, or files that appear only once they are whole."""
 
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -40,39 +42,46 @@ def write_predictions(
     for path in filter(None, [output, drawn]):
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists already. Choose another output, or add --overwrite.")
-    batches = labelled_batches(load_model(run_folder, trust), source, **options)
-    if drawn:
-        batches = _with_drawings(batches, photos if photos.is_dir() else photos.parent, drawn)
+    suffix = output.suffix.lower() if output else ".csv"
+
+    def finish(batch: pd.DataFrame) -> Any:
+        batch = _with_drawings(batch, photos if photos.is_dir() else photos.parent, drawn) if drawn else batch
+        return batch if suffix == ".xlsx" else _head_and_body(batch, "\t" if suffix == ".tsv" else ",")
+
+    batches = labelled_batches(load_model(run_folder, trust), source, finish, **options)
     if output is None:
-        sys.stdout.buffer.writelines(text.encode() for text in _csv(batches, ","))
+        sys.stdout.buffer.writelines(_csv(batches))
         sys.stdout.flush()
         return
     with TemporaryDirectory(dir=output.absolute().parent) as scratch:
         partial = Path(scratch) / output.name
-        if output.suffix.lower() == ".xlsx":
+        if suffix == ".xlsx":
             try:
                 _write_workbook(batches, partial)
             except XlsxWriterException as error:
                 raise InputError(f"{output} could not be written: {error}") from error
         else:
-            with partial.open("w", encoding="utf-8-sig", newline="") as file:
-                file.writelines(_csv(batches, "\t" if output.suffix.lower() == ".tsv" else ","))
+            with partial.open("wb") as file:
+                file.writelines(chain([BOM_UTF8], _csv(batches)))
         partial.replace(output)
 
 
-def _with_drawings(batches: Iterator[pd.DataFrame], photos: Path, drawn: Path) -> Iterator[pd.DataFrame]:
+def _with_drawings(batch: pd.DataFrame, photos: Path, drawn: Path) -> pd.DataFrame:
     from evosent.data.photos import draw_boxes
 
-    for batch in batches:
-        copies = (f"{drawn.as_posix()}/" + batch["file"] + ".jpg").where(batch["note"] == "")
-        for copy, rows in batch.groupby(copies):
-            Path(copy).parent.mkdir(parents=True, exist_ok=True)
-            draw_boxes(photos / rows["file"].iloc[0], rows).save(copy, quality=90)
-        yield batch.assign(drawn=copies)
+    copies = (f"{drawn.as_posix()}/" + batch["file"] + ".jpg").where(batch["note"] == "")
+    for copy, rows in batch.groupby(copies):
+        Path(copy).parent.mkdir(parents=True, exist_ok=True)
+        draw_boxes(photos / rows["file"].iloc[0], rows).save(copy, quality=90)
+    return batch.assign(drawn=copies)
 
 
-def _csv(batches: Iterator[pd.DataFrame], separator: str) -> Iterator[str]:
-    return (spreadsheet_csv(batch, header=number == 0, separator=separator) for number, batch in enumerate(batches))
+def _head_and_body(batch: pd.DataFrame, separator: str) -> tuple[bytes, bytes]:
+    return spreadsheet_csv(batch.head(0), True, separator).encode(), spreadsheet_csv(batch, False, separator).encode()
+
+
+def _csv(batches: Iterator[tuple[bytes, bytes]]) -> Iterator[bytes]:
+    return (body if number else head + body for number, (head, body) in enumerate(batches))
 
 
 def _write_workbook(batches: Iterator[pd.DataFrame], path: Path) -> None:
