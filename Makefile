@@ -25,6 +25,7 @@ bench: .venv/ready .venv-bench/ready
 	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; \
 	for name in genetic_mlp sequence faces colony_svm; do .venv-bench/bin/python tests/benchmarks/$$name.py || exit; done
 	$(BIN)/python tests/benchmarks/interfaces.py
+	$(BIN)/python tests/benchmarks/predict.py
 
 # Trains what outputs/genes.csv still lacks. Stop it at any time, and it goes on from there.
 genes: .venv/ready

@@ -1,17 +1,13 @@
 """Time and peak memory through each way in, on generated inputs of the usual size and of ten times that."""
 
 import argparse
-import os
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import harness
 import numpy as np
 import pandas as pd
-import psutil
 
 from evosent import load_faces, load_texts
 from evosent.runs.plan import shipped_project
@@ -63,21 +59,6 @@ def write_input(notebook, n_rows, folder):
     return path
 
 
-def measure(command, folder):
-    """Seconds, and the peak of the memory held by the command and its workers together. The cache starts empty."""
-    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as log:
-        start, peak, environment = time.perf_counter(), 0, os.environ | {"EVOSENT_CACHE": cache}
-        process = psutil.Popen(list(map(str, command)), cwd=folder, env=environment, stdout=log, stderr=log)
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-            time.sleep(0.05)
-        if process.returncode:
-            log.seek(0)
-            raise SystemExit(log.read())
-    return {"seconds": round(time.perf_counter() - start, 1), "peak MB": peak // 2**20}
-
-
 def ways_in(notebook, path):
     options = [part for pair in (BRIEF[notebook] | {"dataset": path}).items() for part in ("-p", *pair)]
     load = f"e.load_faces({str(path)!r})" if "faces" in notebook else f"e.load_texts({str(path)!r}).to_numpy().T"
@@ -99,11 +80,13 @@ if __name__ == "__main__":
     parser.add_argument("--rows", nargs="+", type=int, default=[USUAL_ROWS, 10 * USUAL_ROWS])
     options = parser.parse_args()
     commands = {"--help": ["--help"], "data": ["data"], "run demo --dry-run": ["run", "demo", "--dry-run"]}
-    harness.report("Start-up", [{"evosent": name} | measure([EVOSENT, *rest], ".") for name, rest in commands.items()])
+    harness.report(
+        "Start-up", [{"evosent": name} | harness.measure([EVOSENT, *rest], ".") for name, rest in commands.items()]
+    )
     for notebook in options.notebooks:
         rows = []
         for n_rows in options.rows:
             with tempfile.TemporaryDirectory() as folder:
                 for way, command in ways_in(notebook, write_input(notebook, n_rows, Path(folder))).items():
-                    rows.append({"rows": n_rows, "way in": way} | measure(command, folder))
+                    rows.append({"rows": n_rows, "way in": way} | harness.measure(command, folder))
         harness.report(notebook, rows)
