@@ -1,6 +1,7 @@
 """A generation of the weight GA beside PyGAD and beside plain evaluations of the population, and the features' cost.
 
 The rows are restaurant reviews, which the GA-DNN study does not use. Larger sizes draw on more Arabic sets.
+With `--jax`, that is the only peer.
 """
 
 import sys
@@ -115,6 +116,8 @@ if __name__ == "__main__":
             "PyGAD, whole generation": pygad_generation,
         }
         for name, peer in list(peers.items())[: 2 if smoke else 3]:
+            if "--jax" in sys.argv and peer is not jitted_jax:
+                continue
             theirs = harness.in_fresh_process(peer, X, y)
             rows.append({"rows": n_rows, "contender": name, "seconds": theirs, "times ours": theirs / seconds})
     harness.report("Weight GA: 200 nets of 13,979 weights, 20% mutation", rows)

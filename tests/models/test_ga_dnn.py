@@ -45,15 +45,43 @@ def test_the_fast_path_selects_the_same_parents_as_the_plain_one(rate, activatio
     plain, fast = (
         GeneticSearch(population.copy(), 2, partial(replace_genes, rate=rate), np.random.default_rng(1)) for _ in "ab"
     )
-    scorer, rows_scored = PopulationScorer(X, y, activation, row_cost), []
+    scorer, rows_scored = PopulationScorer(X, y, activation, row_cost, leads), []
     for generation in range(15):
         plain.tell(-np.array([row_cost(net._outputs(child, X), y).sum() for child in plain.ask()]))
         costs, rows = scorer.costs(net._layers(fast.ask()), -fast.parent_scores[-1] if generation else np.inf)
         fast.tell(-costs)
-        scorer.put_hardest_first(leads(net._outputs(fast.parents[0], X), y))
+        scorer.expect_children_of(net._outputs(fast.parents[0], X))
         rows_scored.append(rows / len(costs))
         assert np.array_equal(fast.parents, plain.parents)
     assert np.mean(rows_scored[1:]) < rows_scored[0]
+
+
+def scorer_with_plain_costs(X, y, row_cost):
+    net = GeneticMLPClassifier(3, 1).fit(X, y)
+    population = np.random.default_rng(0).uniform(-1, 1, (30, len(net.weights_))).astype(np.float32)
+    plain = np.array([row_cost(net._outputs(child, X), y).sum() for child in population])
+    return PopulationScorer(X, y, "relu", row_cost, leads), net._layers(population), plain
+
+
+@pytest.mark.parametrize("row_cost", [mistakes, log_loss])
+@pytest.mark.parametrize(
+    "X",
+    [X, X[np.arange(333) % 40], np.zeros_like(X), X * 1e6, X[:, :1]],
+    ids=["distinct", "copies whose labels differ", "constant", "unscaled", "one feature"],
+)
+def test_a_cost_below_the_bound_is_the_plain_one_and_the_others_are_infinite(X, row_cost):
+    scorer, layers, plain = scorer_with_plain_costs(X, y, row_cost)
+    for bound in (np.inf, np.median(plain), 0):
+        np.testing.assert_allclose(scorer.costs(layers, bound)[0], np.where(plain < bound, plain, np.inf), rtol=1e-4)
+
+
+def test_a_hopeless_child_is_left_after_few_more_rows_than_the_mistakes_that_rule_it_out():
+    X, y = make_classification(3000, 20, random_state=0)
+    scorer, layers, plain = scorer_with_plain_costs(X.astype(np.float32), y, mistakes)
+    costs, rows_scored = scorer.costs(layers, bound=600)
+    assert np.isinf(costs).all()
+    in_random_order = (600 / plain * len(X)).sum()
+    assert rows_scored < 0.65 * in_random_order
 
 
 def test_the_history_tracks_the_best_net_and_never_falls():
@@ -82,11 +110,11 @@ def test_evolved_weights_predict_the_same_in_keras(activation):
 
 def test_a_seed_gives_the_same_weights_for_any_threads_and_in_a_fresh_process():
     def weights(seed):
-        return GeneticMLPClassifier(11, 5, random_state=seed).fit(np.eye(6), [0, 1] * 3).weights_.sum()
+        return GeneticMLPClassifier(111, 5, random_state=seed).fit(np.eye(6), [0, 1] * 3).weights_.sum()
 
     code = """
 import numpy, evosent
-print(evosent.GeneticMLPClassifier(11, 5, random_state=0).fit(numpy.eye(6), [0, 1] * 3).weights_.sum())
+print(evosent.GeneticMLPClassifier(111, 5, random_state=0).fit(numpy.eye(6), [0, 1] * 3).weights_.sum())
 """
     fresh = np.float32(subprocess.check_output([sys.executable, "-c", code], text=True))
     one, three = (run_tasks(weights, [(0,)], label="", n_jobs=1, threads=threads)[0] for threads in (1, 3))

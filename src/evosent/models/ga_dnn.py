@@ -82,7 +82,7 @@ class DenseNet(Classifier):
 def leads(outputs: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """How far each row's true class is ahead of the next. `outputs` is (..., output, row)."""
     if outputs.shape[-2] == 1:
-        return np.where(codes == 1, outputs[..., 0, :], -outputs[..., 0, :])
+        return outputs[..., 0, :] * (2 * codes - 1).astype(outputs.dtype)
     is_true = np.arange(outputs.shape[-2])[:, None] == codes[..., None, :]
     return (outputs * is_true).sum(axis=-2) - np.where(is_true, -np.inf, outputs).max(axis=-2)
 
@@ -160,20 +160,20 @@ def _evolve(
     """The chromosome that the GA ends with, and a row per generation."""
     start, rng = time.perf_counter(), np.random.default_rng(ga.random_state)
     threads, row_cost = task_threads.get() or joblib.cpu_count(), mistakes if ga.fitness == "accuracy" else log_loss
-    scorer = PopulationScorer(X, codes, ga.activation, row_cost)
+    scorer = PopulationScorer(X, codes, ga.activation, row_cost, leads)
     history, best_score, lowest_validation_cost = [], -np.inf, np.inf
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         search = GeneticSearch(ga._first_population(rng), ga.n_parents, ga._mutation(pool), rng)
         for generation in progress(range(1, ga.generations + 1), "generations", ga.generations):
             children = search.ask()
             bound = -search.parent_scores[-1] if generation > 1 else np.inf  # what a child must beat to be a parent
-            shares = map(ga._layers, np.array_split(children, min(threads, len(children))))
+            shares = map(ga._layers, scorer.shares(children))
             costs, rows_scored = zip(*pool.map(partial(scorer.costs, bound=bound), shares), strict=True)
             search.tell(-np.concatenate(costs))
             if search.parent_scores[0] > best_score or generation == 1:
                 best, best_score = search.parents[0], search.parent_scores[0]
                 outputs = ga._outputs(best, X)
-                scorer.put_hardest_first(leads(outputs, codes))
+                scorer.expect_children_of(outputs)
                 scores, validation_cost = {"accuracy": 1 - mistakes(outputs, codes).mean()}, -np.inf
                 if X_val is not None:
                     outputs = ga._outputs(best, X_val)
