@@ -13,7 +13,7 @@ from evosent.data import Dataset
 from evosent.data.splits import make_splits
 from evosent.evaluation import Results, compare, fit_for_use
 from evosent.models import LearnedLexicon, Stack, WordTfidf, linear_text_model
-from evosent.models.calibration import calibrate
+from evosent.models.calibration import Calibration, calibrate
 from evosent.models.linear import NBLinearClassifier
 from evosent.runs.saved_model import SavedModel
 from evosent.text.cleansing import any_language_cleanser
@@ -110,7 +110,14 @@ def test_calibration_recovers_the_true_probabilities(scale):
     np.testing.assert_allclose([*scale * found.weights, *found.offsets], [2.5, 0.5, 0.5, 0, -0.5], atol=0.08)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_text_that_gives_no_clue_does_not_get_a_very_rare_class(seed):
-    data = noisy_reviews((0.02, 0.38, 0.6), 1500, seed)
-    assert NBLinearClassifier(random_state=0).fit(data.X, data.y).predict(["?"])[0] != 0
+def test_a_very_rare_class_is_given_about_its_share_of_the_probability():
+    data, new = (noisy_reviews((0.02, 0.38, 0.6), 1500, seed) for seed in (0, 1))
+    probabilities = NBLinearClassifier(random_state=0).fit(data.X, data.y).predict_proba(new.X)
+    assert probabilities[:, 0].mean() == pytest.approx(0.02, abs=0.015)
+
+
+def test_a_row_that_gives_no_clue_never_gets_the_rare_class_however_it_is_favoured():
+    shares, codes = np.array([0.05, 0.95]), np.repeat([0, 1], [50, 950])
+    margins = np.log(shares) + np.where(codes[:, None] == [0, 1], 0.01, 0)  # only an even weighting would find it
+    even = Calibration(np.ones(1), np.zeros(2), np.ones(2), 0.0, 0.0)
+    assert (shares * even.balanced([margins], codes, np.bincount(codes)).class_weights).argmax() == 1

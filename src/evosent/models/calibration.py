@@ -39,6 +39,7 @@ def calibrate(margins: Any, codes: np.ndarray, offset_spread: float = 0.05**0.5)
     """Fit on validation rows.
 
     The offsets have a normal prior. Its default spread is narrow, so that a few rows cannot move the boundary far.
+    It widens for a class of unusual size, whose margins do not show just how rare or common it is.
     """
     n_models, n_rows, n_classes = np.shape(margins)
     scales = np.std(margins, axis=2).mean(axis=1).clip(1e-6)  # some models' margins are a thousandth of others'
@@ -46,18 +47,20 @@ def calibrate(margins: Any, codes: np.ndarray, offset_spread: float = 0.05**0.5)
     # Platt's targets stop short of 0 and 1, or a few rows without a mistake would make every prediction certain.
     targets = (n_rows * np.eye(n_classes)[codes] + 1) / (n_rows + n_classes)
 
+    spreads = offset_spread + np.abs(np.log(n_classes * targets.mean(axis=0)))
+
     def loss_and_gradient(settings: np.ndarray) -> tuple[float, np.ndarray]:
         weights, offsets = np.split(settings, [n_models])
-        logs = log_softmax(np.tensordot(weights, scaled, 1) + offset_spread * offsets, axis=1)
+        logs = log_softmax(np.tensordot(weights, scaled, 1) + spreads * offsets, axis=1)
         errors = np.exp(logs) - targets
-        gradient = np.append(np.tensordot(scaled, errors), offsets + offset_spread * errors.sum(axis=0))
+        gradient = np.append(np.tensordot(scaled, errors), offsets + spreads * errors.sum(axis=0))
         return offsets @ offsets / 2 - np.sum(targets * logs), gradient
 
     start = np.append(np.ones(n_models) / n_models, np.zeros(n_classes))
     bounds = [(LEAST_WEIGHT / n_models, None)] * n_models + [(None, None)] * n_classes
     best = minimize(loss_and_gradient, start, jac=True, bounds=bounds)
     weights, offsets = np.split(best.x, [n_models])
-    return Calibration(weights / scales, offset_spread * offsets, np.ones(n_classes), 0.0, float(best.fun) / n_rows)
+    return Calibration(weights / scales, spreads * offsets, np.ones(n_classes), 0.0, float(best.fun) / n_rows)
 
 
 @dataclass
