@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from evosent.text.derived import derived
 from evosent.text.tokens import UNKNOWN, Tokens, owners, tally
 
 
@@ -14,24 +15,40 @@ class Ngrams:
         self.shortest, self.longest, self.min_df = shortest, longest, min_df
         self.keys: list[np.ndarray] = []
 
+    def __len__(self) -> int:
+        return sum(map(len, self.keys[self.shortest - 1 :]))
+
     def count(self, tokens: Tokens, learn: bool = False) -> sparse.csr_matrix:
         """A row for each text and a column for each n-gram learnt: those in `min_df` texts or more."""
-        rows, blocks = owners(tokens.lengths), []
-        starts = np.flatnonzero(tokens.ids != UNKNOWN).astype(np.int32)
-        numbers = np.zeros(len(starts), dtype=np.int32)
+        return self.find(tokens, learn).counts(len(self))
+
+    def find(self, tokens: Tokens, learn: bool = False) -> Tokens:
+        """Each text's n-grams, as their columns."""
+        if learn:
+            self.keys = []
+            del self._indexes
+        indexes, first_column = self._indexes, 0
+        ids = np.insert(tokens.ids, np.cumsum(tokens.lengths), UNKNOWN)  # so no n-gram runs into the next text
+        rows = owners(tokens.lengths + 1)
+        columns = np.full((len(ids), self.longest + 1 - self.shortest), UNKNOWN, dtype=np.int32)
+        starts, numbers = np.arange(len(ids), dtype=np.int32), np.zeros(len(ids), dtype=np.int32)
         for size in range(1, self.longest + 1):
             keys = numbers.astype(np.int64) << 32
-            keys |= tokens.ids[starts + (size - 1)]
+            keys |= ids[starts + (size - 1)]  # UNKNOWN has every bit set, so it makes the whole key UNKNOWN
             if learn:
-                self.keys[size - 1 :] = [self._common(keys, rows[starts])]
-            numbers = pd.Index(self.keys[size - 1]).get_indexer(keys).astype(np.int32)
-            del keys
-            starts, numbers = starts[numbers >= 0], numbers[numbers >= 0]
+                self.keys.append(self._common(keys[keys != UNKNOWN], rows[starts[keys != UNKNOWN]]))
+                indexes.append(pd.Index(self.keys[-1], copy=False))
+            numbers = indexes[size - 1].get_indexer(keys).astype(np.int32)
+            found = np.flatnonzero(numbers >= 0)
+            starts, numbers = starts[found], numbers[found]
             if size >= self.shortest:
-                blocks.append(tally(rows[starts], numbers, (len(tokens.lengths), len(self.keys[size - 1]))))
-            has_next = np.append(rows, -1)[starts + size] == rows[starts]
-            starts, numbers = starts[has_next], numbers[has_next]
-        return sparse.hstack(blocks, format="csr")
+                columns[starts, size - self.shortest] = first_column + numbers
+                first_column += len(self.keys[size - 1])
+        return Tokens(columns.ravel(), (tokens.lengths + 1) * columns.shape[1]).where(columns.ravel() != UNKNOWN)
+
+    @derived
+    def _indexes(self) -> list[pd.Index]:
+        return [pd.Index(keys, copy=False) for keys in self.keys]
 
     def _common(self, keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if self.min_df == 1 or not len(keys):

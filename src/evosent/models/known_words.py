@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import regex
 from scipy import sparse
 from scipy.special import logsumexp
@@ -12,6 +11,7 @@ from scipy.special import logsumexp
 from evosent.models.base import class_probabilities, class_weights, head_and_last
 from evosent.text.characters import plain_characters
 from evosent.text.cleansing import as_texts
+from evosent.text.tokens import numbered
 
 _NO_OPINION = r"""\d.,;:!?'"،؛؟-"""
 _WORDS = re.compile(rf"[^\s{_NO_OPINION}](?:[^{_NO_OPINION}]*[^\s{_NO_OPINION}])?")
@@ -26,19 +26,37 @@ def read_texts(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
 
     It knows nothing if it reads the text just as it does once all but the digits and punctuation are blotted out.
     """
-    texts = as_texts(X)
-    blots = [_WORDS.sub(_BLOT, plain_characters(text)) for text in texts]
-    places, distinct = pd.factorize(np.array([*texts, *blots], dtype=object))
-    written, blotted = np.split(places, 2)
+    texts = as_texts(X).tolist()
+    # The first word nearly always shows that it knows something, and costs far less than the whole text.
+    openings, opening_of = numbered(text.split(maxsplit=1)[:1] or [""] for text in texts)
+    probabilities, reading = _read(model, [*texts, *openings, *map(_blotted, openings)])
+    written, blotted = np.split(np.arange(len(texts), len(probabilities)), 2)
+    known = _differ(reading[written], reading[blotted])[opening_of.ids]
+    if len(doubtful := np.flatnonzero(~known)):
+        known[doubtful] = _differ(reading[doubtful], _read(model, [_blotted(texts[row]) for row in doubtful])[1])
+    return probabilities[: len(texts)], known
+
+
+def _blotted(text: str) -> str:
+    return _WORDS.sub(_BLOT, plain_characters(text))
+
+
+def _read(model: Any, texts: list[str]) -> tuple[np.ndarray, Any]:
+    """Each text's probabilities, and a row of numbers that shows how the model read it."""
+    distinct, places = numbered([texts])
     head, last = head_and_last(model)
-    inputs = head.transform(distinct)
+    inputs = head.transform(np.array(distinct, dtype=object))
     probabilities = class_probabilities(last, inputs)
     # Features say more where there are any, since a tree or a saturated net gives many texts the same probabilities.
     if sparse.issparse(inputs) or np.asarray(inputs).dtype.kind == "f":
         reading = sparse.csr_array(inputs)
     else:
         reading = np.log(probabilities.clip(np.finfo(float).tiny))
-    return probabilities[written], abs(reading[written] - reading[blotted]).sum(axis=1) > _ROUNDING_ERROR
+    return probabilities[places.ids], reading[places.ids]
+
+
+def _differ(reading: Any, other: Any) -> np.ndarray:
+    return abs(reading - other).sum(axis=1) > _ROUNDING_ERROR
 
 
 def deciding_words(model: Any, X: Any, count: int = 3) -> list[list[str]]:

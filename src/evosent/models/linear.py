@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY
 from itertools import cycle, product
+from operator import matmul
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,9 @@ from evosent.models.ngrams import WordCharNgrams, WordTfidf, inverse_frequencies
 from evosent.models.tuning import BestSetting, least_loss
 from evosent.settings import Estimator
 from evosent.text.cleansing import Cleanser, as_texts
+
+BATCH_CHARACTERS = 1_000_000
+Blocks = list[sparse.csr_matrix]  # of word n-grams, and of character n-grams
 
 
 def linear_text_model(cleanser: Cleanser | None = None) -> Pipeline:
@@ -85,9 +89,10 @@ class NBLinearClassifier(TextClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "planes_")
-        return self.calibration_.probabilities([margins_of(self._features(as_texts(X)), self.planes_)])
+        margins = [margins_of(self._features(batch), self.planes_) for batch in batches(as_texts(X))]
+        return self.calibration_.probabilities([np.vstack(margins)])
 
-    def _features(self, texts: np.ndarray, learn: bool = False) -> sparse.csr_matrix:
+    def _features(self, texts: np.ndarray, learn: bool = False) -> Blocks:
         """The IDF of each n-gram present, with words and characters each scaled to unit length."""
         if learn:
             self.ngrams_ = WordCharNgrams(2, 5)
@@ -95,10 +100,16 @@ class NBLinearClassifier(TextClassifier):
         if learn:
             self.idf_ = [inverse_frequencies(block).astype(np.float32) for block in blocks]
         for block, idf in zip(blocks, self.idf_, strict=True):
-            block.data = idf[block.indices]
+            block.data = idf.take(block.indices)
             if block.nnz:
                 normalize(block, copy=False)
-        return sparse.hstack(blocks, format="csr")
+        return blocks
+
+
+def batches(texts: np.ndarray) -> list[np.ndarray]:
+    """Runs of texts with about `BATCH_CHARACTERS` each, since n-grams take many times the memory of their text."""
+    numbers = np.cumsum(np.fromiter(map(len, texts), int, len(texts))) // BATCH_CHARACTERS
+    return np.split(texts, np.flatnonzero(np.diff(numbers)) + 1)
 
 
 def log_count_ratios(features: sparse.csr_matrix, in_class: np.ndarray) -> np.ndarray:
@@ -112,8 +123,9 @@ def told_apart(codes: np.ndarray) -> list[np.ndarray]:
     return [codes == code for code in range(1 if codes.max() == 1 else 0, codes.max() + 1)]
 
 
-def fit_planes(features: sparse.csr_matrix, codes: np.ndarray, penalties: Penalties, seed: int) -> dict:
+def fit_planes(blocks: Blocks, codes: np.ndarray, penalties: Penalties, seed: int) -> dict:
     """For each penalty, a column of weights for each class that is `told_apart`. The last row is the intercept."""
+    features = sparse.hstack(blocks, format="csr")
     columns: dict[float, list] = {C: [] for C in penalties}
     for in_class in told_apart(codes):
         # The root tempers the ratios, since IDF has already favoured the rare n-grams whose ratios are least sure.
@@ -126,8 +138,9 @@ def fit_planes(features: sparse.csr_matrix, codes: np.ndarray, penalties: Penalt
     return {C: np.column_stack(each) for C, each in columns.items()}
 
 
-def margins_of(features: sparse.csr_matrix, planes: np.ndarray) -> np.ndarray:
-    margins = (features @ planes[:-1] + planes[-1]).astype(float)
+def margins_of(blocks: Blocks, planes: np.ndarray) -> np.ndarray:
+    *weights, intercepts = np.split(planes, np.cumsum([block.shape[1] for block in blocks]))
+    margins = sum(map(matmul, blocks, weights), intercepts.astype(float))
     return np.hstack([-margins, margins]) if planes.shape[1] == 1 else margins
 
 

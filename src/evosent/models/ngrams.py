@@ -14,12 +14,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from evosent.errors import InputError
 from evosent.fast.ngrams import Ngrams
+from evosent.fast.pieces import KnownPieces
 from evosent.settings import Estimator
 from evosent.text.cleansing import WORD, any_language_cleanser, as_texts
-from evosent.text.tokens import Tokens, Vocabulary, require_words, tokenise
+from evosent.text.derived import derived
+from evosent.text.tokens import Tokens, Vocabulary, numbered, require_words, split_at_spaces, tokenise
 
 _CLEANSER = any_language_cleanser()
 _EMOTICON_WORD_OR_MARK = regex.compile(rf"[:;]-?(?:[()]|[dp]\b)|<3|\^_*\^|{WORD}(?:'{WORD})?|\S")
+_WORDS_BELOW = -2  # less a word's number, this is negative even for UNKNOWN
+_THOSE_OR_LINE_BREAK = regex.compile(rf"\n|{_EMOTICON_WORD_OR_MARK.pattern}")
 
 
 def inverse_frequencies(counts: sparse.csr_matrix) -> np.ndarray:
@@ -77,6 +81,13 @@ def words_and_marks(text: str) -> list[str]:
     return _EMOTICON_WORD_OR_MARK.findall(_CLEANSER.spell(text))
 
 
+def _words_of_each(pieces: list[str]) -> tuple[list[str], Tokens]:
+    """`numbered(map(words_and_marks, pieces))`, several times faster for being read as the lines of one text."""
+    words, tokens = numbered([_THOSE_OR_LINE_BREAK.findall(_CLEANSER.spell("\n".join(["", *pieces])))])
+    lengths = np.diff(np.flatnonzero(tokens.ids == 0), append=len(tokens.ids))  # word 0 is the line break
+    return words[1:], Tokens(tokens.ids, lengths).without(0)
+
+
 class WordCharNgrams:
     """Counts of word n-grams, and of character n-grams inside words, as two matrices."""
 
@@ -84,15 +95,31 @@ class WordCharNgrams:
         self.word_ngrams, self.char_ngrams = Ngrams(1, word_ngram), Ngrams(min(2, char_ngram), char_ngram)
 
     def count(self, texts: np.ndarray, learn: bool = False) -> list[sparse.csr_matrix]:
-        words, tokens = tokenise(texts, words_and_marks)
+        # Each distinct piece between spaces is cleansed and cut once, and a product adds them up for the texts.
+        pieces, tokens = split_at_spaces(texts)
+        if learn:
+            del self._known
+        parts = self._read(pieces, learn) if learn else self._known.look_up(pieces, self._read)
+        words, characters = parts.where(parts.ids < 0), parts.where(parts.ids >= 0)
+        return [
+            self.word_ngrams.count(tokens.expand(Tokens(_WORDS_BELOW - words.ids, words.lengths)), learn),
+            tokens.counts(len(pieces)) @ characters.matrix(len(self.char_ngrams)),
+        ]
+
+    def _read(self, pieces: list[str], learn: bool = False) -> Tokens:
+        """Each piece's character n-grams as their columns, and its words as negative numbers."""
+        words, tokens = _words_of_each(pieces)
         if learn:
             if not words:
                 raise InputError("The training texts are all empty.")
             self.vocabulary = Vocabulary(words)
-        # Each distinct word is cut into n-grams once, and a product adds them up for the texts.
-        spellings = "".join(f" {word} " for word in words).encode("utf-32-le", "surrogatepass")
-        letters = Tokens(np.frombuffer(spellings, "<i4"), np.array([len(word) + 2 for word in words], dtype=int))
-        return [
-            self.word_ngrams.count(self.vocabulary.renumber(words, tokens), learn),
-            tokens.counts(len(words)) @ self.char_ngrams.count(letters, learn),
-        ]
+        spellings = "".join([f" {word} " for word in words]).encode("utf-32-le", "surrogatepass")
+        letters = Tokens(np.frombuffer(spellings, "<i4"), np.fromiter(map(len, words), int, len(words)) + 2)
+        characters = self.char_ngrams.find(letters, learn)
+        numbers = _WORDS_BELOW - self.vocabulary.numbers(words)
+        parts = Tokens(np.insert(characters.ids, characters.bounds()[:-1], numbers), characters.lengths + 1)
+        return tokens.expand(parts)
+
+    @derived
+    def _known(self) -> KnownPieces:
+        return KnownPieces()

@@ -146,7 +146,7 @@ def weights_digest(net: Any) -> str:
 def embed(encoder: Encoder, rows: np.ndarray) -> np.ndarray:
     reading = Reading(encoder, rows)
     batches = [rows for rows, _ in prediction_batches(reading.lengths, TOKENS_PER_BATCH)]
-    with torch_session(), torch.no_grad():
+    with torch_session(), torch.no_grad(), mixed_precision():  # within it, each weight is converted once
         vectors = torch.cat([reading.vectors(batch) for batch in batches]).cpu().numpy()
     return vectors[np.argsort(np.concatenate(batches))]
 

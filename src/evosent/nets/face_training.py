@@ -44,7 +44,7 @@ def fit_net(
 
     def batches(images: np.ndarray, codes: np.ndarray, size: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """All reach the device at once, since it waits for each transfer."""
-        faces, answers = tensor(np.require(images, requirements="CW"))[..., None], tensor(codes).long()
+        faces, answers = tensor(np.require(images, requirements=["C", "W"]))[..., None], tensor(codes).long()
         for some, their_codes in zip(_even_batches(faces, size), _even_batches(answers, size), strict=True):
             yield some.float(), their_codes
 

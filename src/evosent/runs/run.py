@@ -188,7 +188,7 @@ class Run:
                 "Run the cells again from the one that loads the data. Finished work is not repeated."
             )
         verdicts, model = claims.verdicts(), model or self.model(featured)
-        record = self._record(claims, featured, model) | {"key_figure": key_figure}
+        record: dict[str, Any] = self._record(claims, featured, model) | {"key_figure": key_figure}
         record["findings"] += remarks
         html = self._findings_html(record, verdicts)
         with folders.scratch(self._asked_folder) as staging:

@@ -1,14 +1,18 @@
 """Texts as one flat array of word numbers, so that nothing is padded."""
 
-from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from itertools import count, pairwise, repeat
+from struct import Struct
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from evosent.errors import InputError
+from evosent.text.derived import derived
 
 UNKNOWN = -1
 
@@ -25,7 +29,16 @@ def owners(lengths: np.ndarray) -> np.ndarray:
 
 def tally(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
     """How often each (row, column) pair occurs."""
-    return sparse.csr_matrix((np.ones(len(rows), dtype=np.float32), (rows, columns)), shape=shape)
+    # One sort of all the pairs is several times faster than SciPy's sort of each row.
+    pairs = rows.astype(np.int64) << 32
+    pairs |= columns
+    pairs.sort()
+    is_first = np.ones(len(pairs), dtype=bool)
+    is_first[1:] = pairs[1:] != pairs[:-1]
+    firsts = np.flatnonzero(is_first)
+    pairs, counts = pairs[firsts], np.diff(firsts, append=len(pairs)).astype(np.float32)
+    bounds = np.searchsorted(pairs, np.arange(shape[0] + 1, dtype=np.int64) << 32)
+    return sparse.csr_matrix((counts, pairs.astype(np.int32), bounds), shape=shape)
 
 
 @dataclass(frozen=True)
@@ -35,17 +48,47 @@ class Tokens:
     ids: np.ndarray
     lengths: np.ndarray
 
+    @classmethod
+    def from_bytes(cls, rows: list[bytes]) -> "Tokens":
+        """From each text's ids as 32-bit integers."""
+        return cls(np.frombuffer(bytearray().join(rows), np.int32), np.fromiter(map(len, rows), int, len(rows)) // 4)
+
+    def to_bytes(self) -> list[bytes]:
+        whole = self.ids.astype(np.int32, copy=False).tobytes()
+        return [whole[start:end] for start, end in pairwise((4 * self.bounds()).tolist())]
+
+    def bounds(self) -> np.ndarray:
+        """Where each text starts, and then where the last one ends."""
+        return np.concatenate([[0], np.cumsum(self.lengths)])
+
     def take(self, rows: np.ndarray) -> "Tokens":
-        starts, lengths = (np.cumsum(self.lengths) - self.lengths)[rows], self.lengths[rows]
-        return Tokens(self.ids[np.repeat(starts, lengths) + positions(lengths)], lengths)
+        lengths = self.lengths[rows]
+        shifts = self.bounds()[:-1][rows] - (np.cumsum(lengths) - lengths)
+        return Tokens(self.ids[np.repeat(shifts, lengths) + np.arange(lengths.sum())], lengths)
+
+    def expand(self, parts: "Tokens") -> "Tokens":
+        """These texts, with each id replaced by the tokens of that row of `parts`."""
+        each = parts.take(self.ids)
+        return Tokens(each.ids, np.diff(each.bounds()[self.bounds()]))
 
     def where(self, kept: np.ndarray) -> "Tokens":
-        return Tokens(self.ids[kept], np.bincount(owners(self.lengths)[kept], minlength=len(self.lengths)))
+        places = np.flatnonzero(kept)
+        return Tokens(self.ids[places], np.diff(np.searchsorted(places, self.bounds())))
+
+    def without(self, unwanted: int) -> "Tokens":
+        """These texts with one id taken out, and the higher ids moved down to close the gap."""
+        kept = self.where(self.ids != unwanted)
+        return Tokens(kept.ids - (kept.ids > unwanted), kept.lengths)
 
     def never_empty(self, filler: int) -> "Tokens":
         """These texts, with one `filler` token in each that has none."""
         ids = np.insert(self.ids, np.cumsum(self.lengths)[self.lengths == 0], filler, axis=0)
         return Tokens(ids, np.maximum(self.lengths, 1))
+
+    def matrix(self, n_ids: int) -> sparse.csr_matrix:
+        """A 1 for each token, in its text's row and its id's column. Repeats are not yet summed, which takes a sort."""
+        ones = np.ones(len(self.ids), dtype=np.float32)
+        return sparse.csr_matrix((ones, self.ids, self.bounds()), shape=(len(self.lengths), n_ids))
 
     def counts(self, n_ids: int) -> sparse.csr_matrix:
         """How often each text holds each id."""
@@ -59,22 +102,34 @@ class Tokens:
         return rows
 
 
+def numbered(texts: Iterable[list[str]]) -> tuple[list[str], Tokens]:
+    """The distinct strings in `texts`, in the order met, and the texts as positions among them."""
+    # Joining bytes is the quickest way from Python's objects to an array.
+    numbers: dict[str, bytes] = defaultdict(map(Struct("i").pack, count()).__next__)
+    rows = [b"".join(map(numbers.__getitem__, text)) for text in texts]
+    return list(numbers), Tokens.from_bytes(rows)
+
+
+def split_at_spaces(texts: Iterable[str]) -> tuple[list[str], Tokens]:
+    """`numbered(map(str.split, texts))`, without making a Python string of each repeat."""
+    pool = pa.system_memory_pool()  # Arrow's own holds on to what is freed
+    encoded = pa.array([text.encode(errors="surrogatepass") for text in texts], pa.large_binary(), memory_pool=pool)
+    split = pc.utf8_split_whitespace(encoded.view(pa.large_string()), memory_pool=pool)
+    coded = pc.dictionary_encode(split.values.view(pa.large_binary()), memory_pool=pool)
+    pieces = b" ".join(coded.dictionary.to_numpy(zero_copy_only=False)).decode(errors="surrogatepass").split()
+    tokens = Tokens(coded.indices.to_numpy(), np.diff(split.offsets.to_numpy()))
+    empty = pc.index(coded.dictionary, b"").as_py()  # Arrow finds an empty piece beside a space at either end
+    return pieces, tokens.without(empty) if empty >= 0 else tokens
+
+
 def tokenise(texts: Iterable[str], cleanser: Callable[[str], list[str]]) -> tuple[list[str], Tokens]:
     """The distinct words of `texts`, and the texts as positions among them.
 
     `cleanser` sees each distinct run of characters between spaces once, which is several times faster than whole texts.
     """
-    words: dict[str, int] = {}
-
-    @cache
-    def numbered(piece: str) -> bytes:
-        return array("i", [words.setdefault(word, len(words)) for word in cleanser(piece)]).tobytes()
-
-    ids, ends = array("i"), [0]
-    for text in texts:
-        ids.frombytes(b"".join(map(numbered, text.split())))
-        ends.append(len(ids))
-    return list(words), Tokens(np.asarray(ids), np.diff(ends))
+    pieces, tokens = split_at_spaces(texts)
+    words, words_of_pieces = numbered(map(cleanser, pieces))
+    return words, tokens.expand(words_of_pieces)
 
 
 def require_words(words: list[str]) -> None:
@@ -98,8 +153,14 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
+    def numbers(self, words: list[str]) -> np.ndarray:
+        """Each word's position in this vocabulary, or else UNKNOWN."""
+        return np.fromiter(map(self._numbers.get, words, repeat(UNKNOWN)), np.int32, len(words))
+
     def renumber(self, words: list[str], tokens: Tokens) -> Tokens:
-        """`tokens`, which are positions in `words`, as positions in this vocabulary or else UNKNOWN."""
-        known = {word: number for number, word in enumerate(self.words)}
-        numbers = np.array([known.get(word, UNKNOWN) for word in words], dtype=np.int32)
-        return Tokens(numbers[tokens.ids], tokens.lengths)
+        """`tokens`, which are positions in `words`, as their `numbers`."""
+        return Tokens(self.numbers(words)[tokens.ids], tokens.lengths)
+
+    @derived
+    def _numbers(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.words)}
