@@ -90,3 +90,11 @@ def test_a_folder_without_photos_is_refused(tmp_path):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(InputError, match="holds no photos"):
         read(tmp_path)
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize("suffix", [".jpg", ".bmp"])
+def test_a_50_megapixel_photo_shrinks_early_and_gives_its_one_face_in_its_own_pixels(tmp_path, suffix):
+    ASTRONAUT.resize((8660, 5774)).save(path := tmp_path / f"large{suffix}")
+    assert open_photo(path)[0].size == (2165, 1444)
+    np.testing.assert_allclose(centres(read(path)[0]), [[3800, 1260]], atol=100)

@@ -13,7 +13,7 @@ from evosent.data.fer import SIDE
 from evosent.data.files import reading
 from evosent.errors import InputError
 
-ENOUGH_SIDE = 2560  # a JPEG is decoded at a half, a quarter or an eighth of its size, if that leaves this much
+ENOUGH_SIDE = 2000  # a photo shrinks by a whole factor that leaves this much, a JPEG while it is decoded
 
 
 def open_photo(path: str | Path | IO[bytes]) -> tuple[Image.Image, float]:
@@ -24,10 +24,11 @@ def open_photo(path: str | Path | IO[bytes]) -> tuple[Image.Image, float]:
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
             Image.open(path) as file,
         ):
-            longest = max(file.size)
+            image: Image.Image = file
+            longest = max(image.size)
             share = ENOUGH_SIDE / longest
-            file.draft(None, (math.ceil(file.width * share), math.ceil(file.height * share)))
-            image = ImageOps.exif_transpose(file)
+            image.draft(None, (math.ceil(image.width * share), math.ceil(image.height * share)))
+            ImageOps.exif_transpose(image, in_place=True)
     except Image.UnidentifiedImageError as error:
         raise InputError("It is damaged, or not an image. Remove it, or save it as JPEG or PNG.") from error
     except Image.DecompressionBombError as error:
@@ -38,7 +39,8 @@ def open_photo(path: str | Path | IO[bytes]) -> tuple[Image.Image, float]:
         image = Image.fromarray((values.clip(0) * (255 / top)).round().astype(np.uint8))
     elif image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB"), longest / max(image.size)
+    image = (image if image.mode == "RGB" else image.convert("RGB")).reduce(max(image.size) // ENOUGH_SIDE or 1)
+    return image, longest / max(image.size)
 
 
 def open_grey(path: str | Path | IO[bytes], name: object = "") -> Image.Image:

@@ -22,7 +22,7 @@ ALREADY_CROPPED = 2 * SIDE  # an image this small has no room for more than the 
 SEARCH_SIDES = (1280, 400, 128)  # YuNet misses a face of many hundred pixels, so it sees smaller copies too
 # Small things pass for faces far more often than large ones, while close-ups in profile score low.
 SURE_SCORE, CLOSE_UP_SCORE = 0.7, 0.45
-CLOSE_UP = 1 / 3  # of a photo's shorter side
+CLOSE_UP = 1 / 3  # of a photo's shorter side; only the smaller copies can tell such a face from clutter
 # The median FER2013 training face: its side over the root of the area of YuNet's box, and its centre's rise in sides.
 CROP_SIDE, CROP_RISE = 1.13, 0.02
 
@@ -66,7 +66,8 @@ def face_boxes(image: Image.Image) -> list[Box]:
         _, faces = _detector().detect(cv2.cvtColor(np.asarray(small), cv2.COLOR_RGB2BGR))
         for face in [] if faces is None else faces:
             score, box = face[-1], _square(face[:4] * max(image.size) / side, image.size)
-            if score >= SURE_SCORE or box.right - box.left >= CLOSE_UP * min(image.size):
+            is_close_up = side <= SEARCH_SIDES[1] and box.right - box.left >= CLOSE_UP * min(image.size)
+            if score >= SURE_SCORE or is_close_up:
                 found.append((score, box))
     boxes: list[Box] = []
     for _, box in sorted(found, reverse=True):  # of a face found in several copies, the surest finding stays

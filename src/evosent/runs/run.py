@@ -119,13 +119,14 @@ class Run:
         The trials are named after their numbers of rows. `models` has the model, or the stack's members.
         """
         whole = list(self.results.only(name, protocol="strict", dataset=self.datasets[0].name))
-        members, trials = whole[0].members, []
+        members = whole[0].members
         needed = {member: models[member] for member in members or [name]}
+        smaller = [[trial.split.with_share(share) for trial in whole] for share in shares]
         with self.workers(nets=any(map(_trains_a_net, needed.values()))):
-            for share in shares:
-                splits = [trial.split.with_share(share) for trial in whole]
-                fewer = Results(compare(needed, splits, label="Training on fewer rows", **self._running()))
-                trials.append(list((fewer.stack(name, members) if members else fewer).only(name)))
+            largest_first = [split for splits in reversed(smaller) for split in splits]
+            fewer = compare(needed, largest_first, label="Training on fewer rows", **self._running())
+        by_share = (Results(trial for trial in fewer if trial.split in splits) for splits in smaller)
+        trials = [list((each.stack(name, members) if members else each).only(name)) for each in by_share]
         sizes = [len(np.union1d(each[0].split.train, each[0].split.validation)) for each in (*trials, whole)]
         return Results(
             replace(trial, model=str(size))
