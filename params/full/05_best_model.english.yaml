@@ -1,6 +1,7 @@
 dataset: amazon
 repeats: 5
-encoder: intfloat/e5-base-v2
+borrow: auto
+encoder: auto
 max_tokens: 512
 fine_tune_epochs: 0  # to keep the run short
 epochs: 10

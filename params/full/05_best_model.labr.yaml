@@ -1,6 +1,7 @@
 dataset: labr-5class
 repeats: 5
-encoder: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
+borrow: auto
+encoder: auto
 fine_tune_epochs: 0  # to keep the run short
 population_size: 200
 generations: 400

@@ -1,6 +1,7 @@
 dataset: [masc, ajgt, hotels-semeval]
 repeats: 5
-encoder: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
+borrow: auto
+encoder: auto
 fine_tune_epochs: 2
 population_size: 200
 generations: 400
