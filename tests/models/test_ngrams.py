@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,9 +9,9 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from evosent.errors import InputError
 from evosent.models import WordTfidf
-from evosent.models.ngrams import WordCharNgrams, words_and_marks
+from evosent.models.ngrams import WordCharNgrams, _words_of_each, words_and_marks
 from evosent.text.cleansing import any_language_cleanser, as_texts, cnn_lstm_cleanser
-from evosent.text.tokens import tokenise
+from evosent.text.tokens import split_at_spaces, tokenise
 
 
 def random_texts(n, words, seed):
@@ -24,8 +26,7 @@ NEW = random_texts(20, "good bad not film unseen goodish جميل", seed=1)
 @given(st.lists(st.text(st.sampled_from("aB' \n\u00a0\u200f,!أاكتبفيـً")) | st.text(), max_size=4))
 def test_tokenising_piece_by_piece_gives_the_cleansers_words(texts):
     for cleanser in any_language_cleanser(), cnn_lstm_cleanser():
-        words, tokens = tokenise(texts, cleanser)
-        assert [[words[i] for i in tokens.take([row]).ids] for row in range(len(texts))] == list(map(cleanser, texts))
+        assert spelled_out(*tokenise(texts, cleanser)) == list(map(cleanser, texts))
 
 
 @pytest.mark.parametrize(("ngram", "up_to", "min_df"), [(1, True, 1), (2, True, 1), (3, True, 2), (3, False, 1)])
@@ -50,6 +51,36 @@ def test_character_ngrams_match_scikit_learns_even_in_unseen_words():
     )
     expected = reference.fit_transform(TRAINING)
     np.testing.assert_array_equal((new @ fitted.T).toarray(), (reference.transform(NEW) @ expected.T).toarray())
+
+
+def spelled_out(words, tokens):
+    return [[words[number] for number in tokens.take([row]).ids] for row in range(len(tokens.lengths))]
+
+
+def test_every_character_splits_as_python_splits_it():
+    texts = ["", " ", " a  b ", "x".join(map(chr, range(sys.maxunicode + 1)))]
+    assert spelled_out(*split_at_spaces(texts)) == [text.split() for text in texts]
+
+
+AWKWARD = [*"#_:)'’ooooAΣ́ـًﷺ\u200d\ud800!", "ما", "ماعجبني", "لا", "عجبني", "ش", "goooood", "#NotGood", " ", "\n"]
+
+
+@given(st.lists(st.sampled_from(AWKWARD)).map("".join) | st.text())
+def test_a_piece_is_read_the_same_whatever_is_read_with_it(text):
+    assert spelled_out(*_words_of_each(text.split())) == list(map(words_and_marks, text.split()))
+
+
+@pytest.mark.parametrize("room", [0, 1000, 10**6])
+def test_remembering_pieces_changes_no_count_and_takes_no_more_than_its_room(room, monkeypatch):
+    monkeypatch.setattr("evosent.fast.pieces.MOST_BYTES", room)
+    ngrams = WordCharNgrams(2, 5)
+    ngrams.count(NEW, learn=True)
+    ngrams.count(TRAINING)  # what it remembers now must not outlive the next fit
+    expected = ngrams.count(TRAINING, learn=True)
+    for rows in (slice(5), slice(None), slice(None)):
+        for counts, whole in zip(ngrams.count(TRAINING[rows]), expected, strict=True):
+            assert (counts != whole[rows]).nnz == 0
+    assert ngrams._known.size <= room
 
 
 def test_marks_are_words_too():

@@ -41,7 +41,9 @@ def _demo(paths: list[Path]) -> pd.DataFrame:
 
 def _masc(paths: list[Path]) -> pd.DataFrame:
     with zipfile.ZipFile(paths[0]) as archive:
-        sheet = pd.read_excel(BytesIO(archive.read("MASC Corpus/Excel Format/MASC corpus - Main.xlsx")))
+        sheet = pd.read_excel(
+            BytesIO(archive.read("MASC Corpus/Excel Format/MASC corpus - Main.xlsx")), engine="calamine"
+        )
     rows = pd.DataFrame({"text": sheet["Text"], "label": sheet["Polarity"].str.lower(), "sampled": False})
     # Country predicts the label, so each country gives as many positives as negatives.
     jordanian = int(rows["label"][sheet["Country"] == "Jordan"].value_counts().min())
@@ -52,7 +54,7 @@ def _masc(paths: list[Path]) -> pd.DataFrame:
 
 
 def _ajgt(paths: list[Path]) -> pd.DataFrame:
-    sheet = pd.read_excel(paths[0], keep_default_na=False)
+    sheet = pd.read_excel(paths[0], engine="calamine", keep_default_na=False)
     return pd.DataFrame({"text": sheet["Feed"], "label": sheet["Sentiment"].str.lower()})
 
 

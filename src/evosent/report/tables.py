@@ -67,7 +67,9 @@ def score_table(
             figure = sum((published or Published()).figure(model, metric, data) for data in group) / len(group)
             row = {"dataset": name, "metric": metric_name(metric) if metrics[1:] else "", "model": model}
             rows.append(row | {"published": percent(figure)} | ours)
-    table = pd.DataFrame(rows, columns=["dataset", "metric", "model", "published", *OURS.values()]).fillna("")
+    table = pd.DataFrame(
+        rows, columns=["dataset", "metric", "model", "published", *OURS.values()], dtype=object
+    ).fillna("")
     table = table.loc[:, (table != "").any()]
     table.attrs["scores"] = [column for column in OURS.values() if column in table]
     return table
