@@ -118,7 +118,7 @@ def saved_lines(model: str, dataset: str, members: Sequence[str], borrowed: Mapp
     lines = [f"The saved model is {within_a_sentence(model)}, trained on {dataset}.{joins}"]
     if borrowed:
         lenders = in_words([f"{name} ({terms})" for name, terms in borrowed.items()])
-        lines.append(f"It also learnt from {lenders}. Their terms, in brackets, bear on how you may use it.")
+        lines.append(f"It also learnt from {lenders}. The terms in brackets bear on how you may use it.")
     return lines
 
 
