@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from evosent.data import Dataset
+from evosent.data.catalogue import CATALOGUE
 from evosent.data.lenders import terms_of
 from evosent.evaluation import Results
 from evosent.evaluation.held_out import FEWEST_TO_CHOOSE
@@ -39,7 +40,7 @@ def choices_table(results: Results, rival: str) -> pd.DataFrame:
 def borrowed_table(lenders: Mapping[str, Sequence[Dataset]]) -> pd.DataFrame:
     return pd.DataFrame(
         [
-            (name, lender.name, f"{len(lender):,}", terms_of(lender), lender.note.partition(". ")[0])
+            (name, lender.name, f"{len(lender):,}", terms_of(lender), CATALOGUE.get(lender.name, lender).note)
             for name, each in lenders.items()
             for lender in each
         ],
