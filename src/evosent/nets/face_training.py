@@ -1,7 +1,6 @@
 """Train a gene's net by the paper's recipe or by ours."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,6 @@ import torch
 from keras import layers
 from torch.nn import functional
 
-from evosent.fast.replay import recordable
 from evosent.nets.training import mixed_precision, tensor, torch_session, train, trainable
 
 PREDICTION_BATCH = 128
@@ -60,8 +58,7 @@ def fit_net(
         with precision:
             return logits(net, inputs, learning).float()
 
-    replayed = precision.device == "cuda" and "schedule" not in changes
-    recipe: dict[str, Any] = {"epochs": epochs, "patience": patience, "replayed": replayed}
+    recipe: dict[str, Any] = {"epochs": epochs, "patience": patience}
     if "schedule" in changes:
         optimizer = torch.optim.AdamW(trainable(net), PEAK_RATE, weight_decay=WEIGHT_DECAY, fused=True)
         steps = epochs * -(-images_per_epoch // batch_size)
@@ -70,11 +67,9 @@ def fit_net(
             "loss": partial(functional.cross_entropy, label_smoothing=LABEL_SMOOTHING),
         }
     else:
-        epsilon = keras.config.epsilon()
-        optimizer = torch.optim.Adam(trainable(net), ADAM_RATE, eps=epsilon, fused=True, capturable=replayed)
+        optimizer = torch.optim.Adam(trainable(net), ADAM_RATE, eps=keras.config.epsilon(), fused=True)
     validation = partial(batches, validation_images, validation_codes, PREDICTION_BATCH)  # type: ignore[arg-type]
-    with recordable() if replayed else nullcontext():
-        return train(net, scores, optimizer, training, None if validation_images is None else validation, **recipe)
+    return train(net, scores, optimizer, training, None if validation_images is None else validation, **recipe)
 
 
 def probabilities(net: keras.Model, images: np.ndarray, *, mirrored: bool = False) -> np.ndarray:
