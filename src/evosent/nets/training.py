@@ -90,25 +90,24 @@ def train(
     An epoch's `loss` and `accuracy` are means over its steps, or else those of the net that it left, on `rescored`.
     """
 
-    def step(inputs: Any, codes: torch.Tensor, learning: bool) -> torch.Tensor:
-        """The batch's total loss and right answers. They stay on the device, since reading them would make it wait."""
-        with torch.set_grad_enabled(learning):
-            scores = logits(inputs, learning)
-            batch_loss = loss(scores, codes)
-        if learning:
-            optimizer.zero_grad()
-            batch_loss.backward()
-            optimizer.step()
-            if schedule:
-                schedule.step()
-        return torch.stack([batch_loss.detach() * len(codes), (scores.argmax(1) == codes).sum()])
-
-    def one_pass(batches: Batches, learning: bool) -> list[float]:
-        totals, sizes = zip(*[(step(*batch, learning), len(batch[1])) for batch in batches()], strict=True)
-        means = torch.stack(totals).cpu().double().sum(0) / sum(sizes)
-        if not means.isfinite().all():
-            raise FloatingPointError("The loss is no longer finite: training diverged.")
-        return means.tolist()
+    def one_pass(batches: Batches, learning: bool) -> tuple[float, float]:
+        total_loss, correct, n_rows = 0.0, 0, 0
+        for inputs, codes in batches():
+            with torch.set_grad_enabled(learning):
+                scores = logits(inputs, learning)
+                batch_loss = loss(scores, codes)
+            if learning:
+                optimizer.zero_grad()
+                batch_loss.backward()
+                optimizer.step()
+                if schedule:
+                    schedule.step()
+            total_loss += batch_loss.item() * len(codes)
+            correct += int((scores.argmax(1) == codes).sum())
+            n_rows += len(codes)
+            if not np.isfinite(total_loss):
+                raise FloatingPointError("The loss is no longer finite: training diverged.")
+        return total_loss / n_rows, correct / n_rows
 
     rows, start = [], time.perf_counter()
     best_merit, best_epoch, best_weights = -np.inf, 0, None
