@@ -11,9 +11,9 @@ from evosent.models.gene_table import Setting, faces_fingerprint
 from evosent.search.driver import Candidate, Outcome
 from evosent.tasks import derive_seed
 
-# For estimates only, from an AMD EPYC core with bfloat16. Without it, expect two or three times as long.
-OPERATIONS_PER_SECOND = 2e11
-SECONDS_PER_IMAGE = 2.5e-4  # pooling, activations and dispatch, however small the net
+# For estimates only: fitted to the table's rows from an AMD EPYC core with bfloat16. Others take 2 or 3 times as long.
+OPERATIONS_PER_SECOND = 1.2e11
+SECONDS_PER_IMAGE = 4.6e-4  # pooling, activations and dispatch, however small the net
 
 
 @dataclass
@@ -68,9 +68,7 @@ class Problem:
 
 def outcome(accuracy_by_epoch: Sequence[float], dummy: bool) -> Outcome:
     """Fitness is the validation accuracy of the net that training ends with. The best epoch's is the other reading."""
-    accuracy = np.round(
-        list(accuracy_by_epoch), 4
-    )  # as in the table, so that a tie is one wherever its scores came from
+    accuracy = np.round(list(accuracy_by_epoch), 4)  # as in the table, so that a tie is one wherever it was scored
     return {"score": accuracy[-1], "best_epoch_score": accuracy.max(), "dummy": dummy, "failure": ""}
 
 
