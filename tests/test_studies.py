@@ -19,8 +19,8 @@ EXAMPLES = re.findall(r"```python\n(.*?)```", (shipped_project() / "docs/your-mo
 MARKUP = "<script>document.title = 'run'</script><video src=x><q>رائع</q> $x^$"
 LEADS = {  # what each claim's words say, written down apart from the notebooks
     "01_arabic_ga_dnn": {
-        "Its F1 beats back-propagation on the features": ("ga-dnn", "bp-dnn", "f1"),
-        "Its F1 beats back-propagation on single words": ("ga-dnn", "bp-dnn-unigrams", "f1"),
+        "The GA's F1 beats back-propagation on the features": ("ga-dnn", "bp-dnn", "f1"),
+        "The GA's F1 beats back-propagation on single words": ("ga-dnn", "bp-dnn-unigrams", "f1"),
         "The F1 of forest beats the GA's": ("forest", "ga-dnn", "f1"),
     },
     "02_cnn_lstm_vs_classical": {
@@ -32,9 +32,9 @@ LEADS = {  # what each claim's words say, written down apart from the notebooks
     },
     "04_aaco_svm": {
         "The ants beat random search": ("aaco-svm", "random-svm", "accuracy"),
-        "Its accuracy beats EFAN's": ("aaco-svm", "efan", "accuracy"),
-        "Its accuracy beats EBC's": ("aaco-svm", "ebc", "accuracy"),
-        "Its F1 beats EBC's": ("aaco-svm", "ebc", "f1"),
+        "AACO-SVM's accuracy beats EFAN's": ("aaco-svm", "efan", "accuracy"),
+        "AACO-SVM's accuracy beats EBC's": ("aaco-svm", "ebc", "accuracy"),
+        "AACO-SVM's F1 beats EBC's": ("aaco-svm", "ebc", "f1"),
         "swarm beats the ants": ("swarm", "aaco-svm", "accuracy"),
     },
 }
@@ -82,7 +82,7 @@ def test_the_lead_at_iteration_50_is_that_of_the_curves(runs):
     folder = runs["01_arabic_ga_dnn"]
     ga, rival = (strict(folder, f"histories/{model}") for model in ("ga-dnn", "bp-dnn"))
     lead = ga.query("generation == 50")["accuracy"].mean() - rival.query("epoch == 50")["accuracy"].mean()
-    assert strict(folder, "claims").set_index("claim").at["It leads at iteration 50", "ours"] == pytest.approx(lead)
+    assert strict(folder, "claims").set_index("claim").at["The GA leads at iteration 50", "ours"] == pytest.approx(lead)
 
 
 def test_the_faces_claims_are_the_final_genes_and_the_searchs_and_its_best_model_is_saved(runs):

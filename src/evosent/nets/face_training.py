@@ -44,7 +44,7 @@ def fit_net(
 
     def batches(images: np.ndarray, codes: np.ndarray, size: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """All reach the device at once, since it waits for each transfer."""
-        faces, answers = tensor(np.require(images, requirements="CW"))[..., None], tensor(codes).long()
+        faces, answers = tensor(np.require(images, requirements=["C", "W"]))[..., None], tensor(codes).long()
         for some, their_codes in zip(_even_batches(faces, size), _even_batches(answers, size), strict=True):
             yield some.float(), their_codes
 
@@ -144,4 +144,4 @@ def _even_batches(rows: Any, batch_size: int) -> Any:
 def _endless_shuffle(n_rows: int, rng: np.random.Generator) -> Iterator[int]:
     """Short epochs continue one pass over the rows, so that none is seen twice before all are seen once."""
     while True:
-        yield from rng.permutation(n_rows)
+        yield from rng.permutation(n_rows).tolist()

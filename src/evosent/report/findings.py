@@ -12,7 +12,7 @@ from evosent.evaluation import Results
 from evosent.evaluation.claims import VERDICTS
 from evosent.report.display import Table, folded
 from evosent.report.names import model_name
-from evosent.report.tables import OURS, copies_table, gap_in_words, percent, shown
+from evosent.report.tables import OURS, copies_table, gap_in_words, percent, shown, without_empty_columns
 
 UNBALANCED = 1.5  # the largest class over the smallest, from which accuracy flatters
 _HELD, _FAILED, _OPEN = {"supported", "smaller than claimed"}, {"not found", "reversed"}, {"inconclusive", "not tested"}
@@ -87,30 +87,37 @@ def headline_metric(data: Dataset) -> str:
     return "macro_f1" if sizes.max() >= UNBALANCED * sizes.min() else "accuracy"
 
 
+def score_line(results: Results, data: Dataset, featured: str, subject: str) -> str:
+    """The featured model's strict score, under the name of `subject`."""
+    strict, metric = results.only(dataset=data.name, protocol="strict"), headline_metric(data)
+    [score] = strict.score(featured, metric).values()
+    measure = "an accuracy" if metric == "accuracy" else "a macro-F1"
+    line = f"On {data.name}, {within_a_sentence(subject)} has {measure} of {shown(score)}"
+    if "majority" in strict.models and metric != "accuracy":
+        [floor] = strict.score("majority", metric).values()
+        line += f", where always giving the commonest class has {percent(floor.value)}"
+    return f"{line}."
+
+
+def recommendation(results: Results, data: Dataset, featured: str) -> str:
+    """The score of a model that held-out rows chose, which needs no rival."""
+    chosen = results.only(dataset=data.name).first(featured).summary.get("chosen", featured)
+    return score_line(results, data, featured, chosen)
+
+
 def advice(results: Results, data: Dataset, featured: str) -> str:
     """The featured model's strict score, beside that of the other model that is best on validation rows."""
     strict, metric = results.only(dataset=data.name, protocol="strict"), headline_metric(data)
-    if featured not in strict.models:
-        return ""
-    scores = {model: strict.score(model, metric)[data.name, "strict"] for model in strict.models}
-    measure = "an accuracy" if metric == "accuracy" else "a macro-F1"
-    subject = strict.first(featured).summary["chosen"] if featured == "best" else featured
-    line = f"On {data.name}, {within_a_sentence(subject)} has {measure} of {shown(scores[featured])}"
-    if "majority" in scores and metric != "accuracy":
-        line += f", where always giving the commonest class has {percent(scores['majority'].value)}"
-    validated = {model: [trial.validation_score(metric) for trial in strict.only(model)] for model in scores}
-    rivals = [model for model in scores if model != featured and len(validated[model]) >= len(validated[featured])]
-    if not rivals or featured == "best":
-        return f"{line}."
+    line = score_line(results, data, featured, featured)
+    validated = {model: [trial.validation_score(metric) for trial in strict.only(model)] for model in strict.models}
+    rivals = [model for model in validated if model != featured and len(validated[model]) >= len(validated[featured])]
+    if not rivals:
+        return line
     rival = max(rivals, key=lambda model: np.mean(validated[model]))
-    lead, name, score = (
-        strict.gap(rival, featured, metric)[data.name, "strict"],
-        within_a_sentence(rival),
-        scores[rival],
-    )
+    [lead], [score] = strict.gap(rival, featured, metric).values(), strict.score(rival, metric).values()
     if lead.low > 0:
-        return f"{line}. Use {name} instead: it has {percent(score.value)}."
-    return f"{line}. Its best rival, {name}, has {percent(score.value)}: {gap_in_words(lead)}."
+        return f"{line} Use {within_a_sentence(rival)} instead: it has {percent(score.value)}."
+    return f"{line} Its best rival, {within_a_sentence(rival)}, has {percent(score.value)}: {gap_in_words(lead)}."
 
 
 def saved_lines(model: str, dataset: str, members: Sequence[str], borrowed: Mapping[str, str]) -> list[str]:
@@ -149,8 +156,8 @@ def verdict_table(verdicts: pd.DataFrame, caption: str = "", report: str | None 
         line["footing"] = ". ".join(filter(None, [getattr(row, "footing", ""), "" if is_plain else row.reason]))
     keys = list(dict.fromkeys(zip(verdicts["claim"], verdicts["dataset"], strict=True)))
     columns = ["claim", "dataset", "published", OURS["strict"], "verdict", OURS["paper"], "its verdict", "footing"]
-    table = pd.DataFrame([rows[key] for key in keys], columns=columns).fillna("")
-    table, anchors = table.loc[:, (table != "").any()], [anchor(*key) for key in keys]
+    table = without_empty_columns(pd.DataFrame([rows[key] for key in keys], columns=columns))
+    anchors = [anchor(*key) for key in keys]
     if report is None:
         return Table(table, caption, anchors=anchors)
     return Table(

@@ -40,9 +40,9 @@ def plot_claims(papers: Mapping[str, pd.DataFrame]) -> Figure:
         if points["paper"].notna().any():
             axes.plot(points["paper"], heights, "DC1", markersize=4.5, label="published")
         counts = claims["verdict"].value_counts()
-        words = [name if len(counts) == 1 else f"{name} on {count}" for name, count in counts.items()]
+        words = [f"{name} on {count} of {len(claims)}" if counts.size > 1 else name for name, count in counts.items()]
         axes.text(-0.02, place, label, ha="right", **beside)
-        axes.text(1.02, place, fill(", ".join(words), 30), fontsize="small" if len(words) > 1 else None, **beside)
+        axes.text(1.02, place, fill(", ".join(words), 40), fontsize="small" if len(words) > 1 else None, **beside)
     axes.axvline(0, color="#555", linewidth=1)
     has_scores = any(claims is not None and claims["kind"].iloc[0] == "score" for _, claims in rows)
     label = "points ahead of the rival" + (", or of the published score" if has_scores else "")

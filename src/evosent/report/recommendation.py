@@ -13,7 +13,7 @@ from evosent.evaluation.held_out import FEWEST_TO_CHOOSE
 from evosent.report import plots
 from evosent.report.findings import headline_metric, in_words, within_a_sentence
 from evosent.report.names import metric_name, model_name
-from evosent.report.tables import gap_in_words, shown
+from evosent.report.tables import gap_in_words, shown, without_empty_columns
 
 
 def choices_table(results: Results, rival: str) -> pd.DataFrame:
@@ -33,8 +33,7 @@ def choices_table(results: Results, rival: str) -> pd.DataFrame:
                 f"lead over {within_a_sentence(rival)}": "" if is_rival else f"{shown(lead)}: {gap_in_words(lead)}",
             }
         )
-    table = pd.DataFrame(rows)
-    return table.loc[:, (table != "").any()]
+    return without_empty_columns(pd.DataFrame(rows))
 
 
 def borrowed_table(lenders: Mapping[str, Sequence[Dataset]]) -> pd.DataFrame:

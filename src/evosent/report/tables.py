@@ -27,6 +27,11 @@ def shown(estimate: Estimate) -> str:
     return percent(estimate.value, estimate.low, estimate.high)
 
 
+def without_empty_columns(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.fillna("")
+    return table.loc[:, (table != "").any()]
+
+
 def data_table(datasets: Sequence[Dataset]) -> pd.DataFrame:
     def row(data: Dataset) -> dict[str, str]:
         counts = ", ".join(f"{name} {count:,}" for name, count in zip(data.classes, np.bincount(data.y), strict=True))
@@ -67,10 +72,8 @@ def score_table(
             figure = sum((published or Published()).figure(model, metric, data) for data in group) / len(group)
             row = {"dataset": name, "metric": metric_name(metric) if metrics[1:] else "", "model": model}
             rows.append(row | {"published": percent(figure)} | ours)
-    table = pd.DataFrame(
-        rows, columns=["dataset", "metric", "model", "published", *OURS.values()], dtype=object
-    ).fillna("")
-    table = table.loc[:, (table != "").any()]
+    columns = ["dataset", "metric", "model", "published", *OURS.values()]
+    table = without_empty_columns(pd.DataFrame(rows, columns=columns, dtype=object))
     table.attrs["scores"] = [column for column in OURS.values() if column in table]
     return table
 

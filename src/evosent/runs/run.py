@@ -215,7 +215,9 @@ class Run:
     def _record(self, claims: Claims, featured: str, model: SavedModel) -> dict[str, Any]:
         verdicts, saved = claims.verdicts(), findings.within_a_sentence(model.name)
         reply = findings.answer(verdicts) if len(verdicts) else f"Use {saved}."
-        advice = list(filter(None, (findings.advice(self.results, data, featured) for data in self.datasets)))
+        advise = findings.advice if len(verdicts) else findings.recommendation
+        scored = {trial.split.data.name for trial in self.results.only(featured, protocol="strict")}
+        advice = [advise(self.results, data, featured) for data in self.datasets if data.name in scored]
         lines = findings.claim_lines(verdicts) + advice[1:] + findings.copy_lines(self.results, self.datasets, featured)
         return {
             "notebook": self.notebook,

@@ -75,7 +75,7 @@ def _mutation_sites(n_genes: int, rate: float, rng: np.random.Generator) -> Iter
     while last < n_genes:
         gaps = rng.standard_exponential(2**14, np.float32) * gap_scale  # a chunk that stays in cache
         sites = last + np.cumsum(gaps.astype(np.intp) + 1)
-        last = sites[-1]
+        last = int(sites[-1])
         yield sites[: np.searchsorted(sites, n_genes)]
 
 
