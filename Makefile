@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PINS := .ci/constraints.txt
 
@@ -44,7 +44,7 @@ notebooks: .venv/ready
 
 .venv/ready: EXTRAS = test
 .venv-bench/ready: EXTRAS = bench
-%/ready: pyproject.toml $(PINS)
+%/ready: .python-version pyproject.toml $(PINS)
 	$(PYTHON) -m venv --clear $*
 	$*/bin/python -m pip install --quiet --constraint $(PINS) --editable '.[$(EXTRAS)]'
 	touch $@

@@ -7,11 +7,9 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from html import escape
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 20
 # Run All scrolls away from the running cell, so its line is copied to a corner of the window, where it soon expires.
 _BANNER = """<div class="evosent-progress"><progress value="{done}" max="{total}"></progress> {line}</div><script>{{
@@ -24,7 +22,7 @@ setTimeout(() => banner.remove(), 2500);
 }}</script>"""
 
 
-def progress(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
+def progress[T](steps: Iterable[T], label: str, total: int) -> Iterator[T]:
     """Yield `steps`, saying how many are done and about how long is left. A loop that ends quickly says nothing."""
     if is_live():
         yield from _in_jupyterlab(steps, label, total)
@@ -56,7 +54,7 @@ def _line(label: str, done: int, total: int, start: float) -> str:
     return f"{label}: {done} of {total} done after {tqdm.format_interval(spent)}{estimate if done else ''}"
 
 
-def _in_jupyterlab(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
+def _in_jupyterlab[T](steps: Iterable[T], label: str, total: int) -> Iterator[T]:
     from IPython.display import HTML, DisplayHandle
 
     if any(thread.name == __name__ for thread in threading.enumerate()):  # an outer loop is being shown

@@ -172,7 +172,7 @@ def test_removing_the_named_words_moves_an_answer_more_than_removing_others(kind
     ]
     whole = class_probabilities(model.estimator, texts)
     drops = [
-        (whole - class_probabilities(model.estimator, list(map(without, texts, map(list, words)))))[
+        (whole - class_probabilities(model.estimator, list(map(without, texts, map(list, words), strict=True))))[
             range(len(texts)), whole.argmax(1)
         ].mean()
         for words in (named, others)

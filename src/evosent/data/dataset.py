@@ -67,7 +67,7 @@ class Dataset:
         digest.update(b"" if self.parts is None else " ".join(self.parts).encode())
         return digest.hexdigest()[:16]
 
-    def take(self, rows: ArrayLike) -> "Dataset":
+    def take(self, rows: ArrayLike) -> Dataset:
         """The given rows (positions or a mask), which keep their ids."""
         rows = np.asarray(rows) if np.size(rows) else np.zeros(0, dtype=int)
         parts = None if self.parts is None else self.parts[rows]

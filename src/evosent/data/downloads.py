@@ -100,7 +100,7 @@ def _verified(path: Path, checksum: str) -> bool:
             kind, content = "sha256", b"".join(name.encode() + b"\0" + text for name, text in reviews)
         else:
             content = bz2.decompress(path.read_bytes()) if path.suffix == ".bz2" else path.read_bytes()
-    except (OSError, ValueError, zipfile.BadZipFile, zlib.error):  # such as a login page in place of an archive
+    except OSError, ValueError, zipfile.BadZipFile, zlib.error:  # such as a login page in place of an archive
         return False
     if kind == "git":
         kind, content = "sha1", b"blob %d\0" % len(content) + content

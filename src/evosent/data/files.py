@@ -17,7 +17,7 @@ from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from tempfile import TemporaryDirectory
-from typing import IO, TypeVar
+from typing import IO
 
 import chardet
 
@@ -32,7 +32,6 @@ IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp"),
     *(".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm"),
 }
-T = TypeVar("T")
 Members = dict[PurePosixPath, Callable[[], bytes]]
 Opener = Callable[[], IO[bytes]]
 """Opens the same bytes from their start, as often as it is called."""
@@ -178,7 +177,7 @@ def _archived(archive: zipfile.ZipFile) -> dict[PurePosixPath, str]:
     return _visible({name.replace("\\", "/"): name for name in archive.namelist() if not name.endswith(("/", "\\"))})
 
 
-def _visible(files: dict[str, T]) -> dict[PurePosixPath, T]:
+def _visible[T](files: dict[str, T]) -> dict[PurePosixPath, T]:
     if len(files) > MAX_FILES:
         raise InputError(f"It holds more than the limit of {MAX_FILES:,} files. Use a part of it.")
     hidden = (".", "__MACOSX", "Thumbs.db", "desktop.ini")

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -28,8 +28,8 @@ from evosent.data.splits import with_test_set
 from evosent.data.tables import parse_table
 from evosent.errors import InputError, suggest
 
-Item: TypeAlias = str | Path | pd.DataFrame
-Source: TypeAlias = Item | Sequence[Item]
+type Item = str | Path | pd.DataFrame
+type Source = Item | Sequence[Item]
 MIN_ARABIC = 0.1  # the share of texts with Arabic letters below which an Arabic study makes no sense
 MIN_ENGLISH = 0.05  # the share of words that are among these; in English reviews it is two or three times that
 _ENGLISH = {"the", "and", "it", "this", "that", "not", "but", "with", "you", "very", "my", "they"}

@@ -33,7 +33,7 @@ class Box(NamedTuple):
     right: int
     bottom: int
 
-    def holds_centre_of(self, other: "Box") -> bool:
+    def holds_centre_of(self, other: Box) -> bool:
         across, down = (other.left + other.right) / 2, (other.top + other.bottom) / 2
         return self.left < across < self.right and self.top < down < self.bottom
 

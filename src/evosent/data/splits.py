@@ -34,11 +34,11 @@ class Split:
     def key(self) -> tuple[str, str, int]:
         return self.data.name, self.protocol, self.repeat
 
-    def for_tuning(self) -> "Split":
+    def for_tuning(self) -> Split:
         """Without validation rows that are also test rows, so that a model which tunes holds out its own."""
         return replace(self, validation=self.validation[:0]) if np.array_equal(self.validation, self.test) else self
 
-    def cross_validated(self) -> "Split":
+    def cross_validated(self) -> Split:
         """With the validation rows among the training rows, all of which are then judged out of fold.
 
         Validation rows that came with the dataset stay as they were given.
@@ -48,7 +48,7 @@ class Split:
         rows = np.concatenate([self.train, self.validation])
         return replace(self, train=rows, validation=rows)
 
-    def with_share(self, share: float) -> "Split":
+    def with_share(self, share: float) -> Split:
         """With that share of each class's training and validation rows, or at least two, and the same test rows."""
 
         def some(rows: np.ndarray) -> np.ndarray:

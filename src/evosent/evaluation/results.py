@@ -25,10 +25,10 @@ class Results:
     def __iter__(self) -> Iterator[Trial]:
         return iter(self._trials.values())
 
-    def __add__(self, other: Iterable[Trial]) -> "Results":
+    def __add__(self, other: Iterable[Trial]) -> Results:
         return Results([*self, *other])
 
-    def only(self, *models: str, protocol: str | None = None, dataset: str | None = None) -> "Results":
+    def only(self, *models: str, protocol: str | None = None, dataset: str | None = None) -> Results:
         """The trials of these models, in this order, or of all models if none is named."""
         return Results(
             trial
@@ -53,12 +53,12 @@ class Results:
     def datasets(self) -> list[Dataset]:
         return list({trial.split.data.name: trial.split.data for trial in self}.values())
 
-    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy") -> "Results":
+    def choose(self, name: str, among: Sequence[str], metric: str = "accuracy") -> Results:
         """Add the model `name`: on each split, whichever of `among` does best on that split's validation rows."""
         winners = (max(trials, key=lambda trial: trial.validation_score(metric)) for trials in self._rivals(among))
         return self + (_renamed(trial, name) for trial in winners)
 
-    def recommend(self, name: str, among: Sequence[str], safest: Sequence[str] = ()) -> "Results":
+    def recommend(self, name: str, among: Sequence[str], safest: Sequence[str] = ()) -> Results:
         """Add the model `name`: the first of `among`, unless a later one has a clearly better held-out macro-F1.
 
         With too few rows to choose, it is the first of `safest` that ran. Each split chooses for itself. A dataset's
@@ -69,7 +69,7 @@ class Results:
         others = Results(trial for trial in self if trial.model != name)
         return others + (_renamed(trial, name) for trial in winners if trial.model == first[trial.split.data.name])
 
-    def stack(self, name: str, members: Sequence[str], also: Sequence[str] = ()) -> "Results":
+    def stack(self, name: str, members: Sequence[str], also: Sequence[str] = ()) -> Results:
         """Add the model `name` on each split where all `members` ran: a stack of those, and of any of `also`."""
         groups = (trials for trials in self._rivals([*members, *also]) if {*members} <= {each.model for each in trials})
         return self + (stacked(name, trials) for trials in groups)

@@ -104,7 +104,7 @@ class AntColonySVC(MarginClassifier):
         rules = ("evaporation", "intensity", "initial_pheromone", "evaporate_all")
         return AntColony(n_parameters, self.digits, self.ants, rng, **{name: getattr(self, name) for name in rules})
 
-    def _run(self, search: Search, tuning: "Tuning") -> pd.DataFrame:
+    def _run(self, search: Search, tuning: Tuning) -> pd.DataFrame:
         n_jobs = 1 if self.search == "tpe" else self.n_jobs  # TPE asks for one candidate at a time
         with tuning.shared_with(n_jobs) as problem:
             history = run_search(
@@ -142,7 +142,7 @@ class Tuning:
         return replace(self.kernel, gamma=gamma[0] if gamma else np.nan), C
 
     @contextmanager
-    def shared_with(self, n_jobs: int | None) -> Iterator["Tuning"]:
+    def shared_with(self, n_jobs: int | None) -> Iterator[Tuning]:
         """A copy that workers map from a file. Sending them the distances would cost as much as scoring a candidate."""
         if joblib.effective_n_jobs(n_jobs) == 1:
             yield self

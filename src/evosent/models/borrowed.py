@@ -23,7 +23,7 @@ from evosent.text.features import FEATURES, ArabicFeatures
 def lexicon_model() -> Pipeline:
     """Logistic regression on the twenty features of Arabic reviews, and on their net polarity."""
     features = ArabicFeatures(), FunctionTransformer(with_net_polarity), StandardScaler()
-    return make_pipeline(*features, LogisticRegression(C=0.1, max_iter=1000))
+    return make_pipeline(*features, LogisticRegression(alpha=10, max_iter=1000))
 
 
 def with_net_polarity(features: np.ndarray) -> np.ndarray:

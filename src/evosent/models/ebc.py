@@ -57,8 +57,8 @@ class EntropyBasedClassifier(TextClassifier):
         validation = () if X_val is None else (self._features(X_val), val_codes)
         maximum_entropy = BestSetting(
             LogisticRegression(max_iter=1000),
-            "C",
-            PENALTIES,
+            "alpha",
+            [1 / C for C in PENALTIES],
             validation_fraction=self.validation_fraction,
             random_state=seed,
         )

@@ -50,7 +50,7 @@ class Encoder:
 
         return embed(self, self.rows(X))
 
-    def save(self, folder: Path) -> "Encoder":
+    def save(self, folder: Path) -> Encoder:
         """Write all of it, so that a saved model needs no hub. Returns the encoder that names `folder`."""
         from evosent.nets.encoder import load
 
@@ -58,7 +58,7 @@ class Encoder:
             part.save_pretrained(folder)
         return replace(self, source=folder.name, tuned={}, checksum=_checksum(folder))
 
-    def saved_in(self, folder: Path) -> "Encoder":
+    def saved_in(self, folder: Path) -> Encoder:
         """The encoder that `save` wrote there, once it has proved whole."""
         require_transformers()
         from evosent.nets.encoder import tried

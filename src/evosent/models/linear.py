@@ -30,16 +30,16 @@ Blocks = list[sparse.csr_matrix]  # of word n-grams, and of character n-grams
 
 
 def linear_text_model(cleanser: Cleanser | None = None) -> Pipeline:
-    """Logistic regression on TF-IDF of word 1-2-grams, with C chosen on validation rows."""
+    """Logistic regression on TF-IDF of word 1-2-grams, with its penalty chosen on validation rows."""
     # With far more n-grams than texts, the dual problem is the small one.
     regression = OneVsRestClassifier(LogisticRegression(solver="liblinear", dual=True, tol=1e-2, max_iter=1000))
-    model = BestSetting(regression, "estimator__C", (4.0, 16.0, 64.0, 256.0))
+    model = BestSetting(regression, "estimator__alpha", (1 / 4, 1 / 16, 1 / 64, 1 / 256))
     return Pipeline([("tfidf", WordTfidf(cleanser)), ("model", model)])
 
 
 def linear_face_model() -> Pipeline:
-    """Logistic regression on the pixels, with C chosen on validation rows."""
-    regression = BestSetting(LogisticRegression(max_iter=300, tol=1e-3), "C", (0.0003, 0.003, 0.03))
+    """Logistic regression on the pixels, with its penalty chosen on validation rows."""
+    regression = BestSetting(LogisticRegression(max_iter=300, tol=1e-3), "alpha", (1e4 / 3, 1e3 / 3, 1e2 / 3))
     return make_pipeline(FunctionTransformer(even_lighting), regression)
 
 
@@ -140,7 +140,7 @@ def fit_planes(blocks: Blocks, codes: np.ndarray, penalties: Penalties, seed: in
 
 def margins_of(blocks: Blocks, planes: np.ndarray) -> np.ndarray:
     *weights, intercepts = np.split(planes, np.cumsum([block.shape[1] for block in blocks]))
-    margins = sum(map(matmul, blocks, weights), intercepts.astype(float))
+    margins = sum(map(matmul, blocks, weights, strict=True), intercepts.astype(float))
     return np.hstack([-margins, margins]) if planes.shape[1] == 1 else margins
 
 

@@ -58,8 +58,8 @@ class FrozenClassifier(Classifier):
         validation, more_seconds = (None, 0) if X_val is None else self._vectors(X_val)
         start = time.perf_counter()
         regression = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000, tol=1e-3))
-        penalties = (0.001, 0.003, 0.01, 0.03, 0.1, 1.0)
-        self.head_ = BestSetting(regression, "logisticregression__C", penalties, random_state=self.random_state)
+        penalties = (1000, 1000 / 3, 100, 100 / 3, 10, 1)
+        self.head_ = BestSetting(regression, "logisticregression__alpha", penalties, random_state=self.random_state)
         self.head_.fit(vectors, y, validation, y_val)
         self.classes_, self.summary_ = self.head_.classes_, self.head_.summary_
         self.fit_seconds_ = seconds + more_seconds + time.perf_counter() - start

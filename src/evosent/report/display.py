@@ -59,9 +59,9 @@ class Table:
     def _repr_html_(self) -> str:
         frame, rows = self.flat(), []
         for number, row in enumerate(frame.map(_text).itertuples(index=False)):
-            links = [self.links[number] if self.links else "", *[""] * len(row)]
+            links = [self.links[number] if self.links else "", *[""] * (len(row) - 1)]
             anchor = f' id="{escape(self.anchors[number])}"' if self.anchors else ""
-            rows.append(f"<tr{anchor}>{''.join(map(_cell, frame.columns, row, links))}</tr>")
+            rows.append(f"<tr{anchor}>{''.join(map(_cell, frame.columns, row, links, strict=True))}</tr>")
         head = "".join(f'<th dir="auto" style="text-align:start">{escape(str(name))}</th>' for name in frame.columns)
         caption = f'<p class="caption">{escape(self.caption)}</p>' if self.caption else ""
         table = f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from joblib.externals import loky
@@ -19,15 +19,15 @@ from threadpoolctl import threadpool_limits
 from evosent.progress import progress
 from evosent.tasks import end_with
 
-Batch = TypeVar("Batch")
-Answer = TypeVar("Answer")
 # A forked worker starts at once, and shares the model's and the libraries' memory. Elsewhere it must import them.
 CAN_FORK = sys.platform == "linux"
 SECONDS_WORTH_SPREADING = 0.5 if CAN_FORK else 10
 _work: Callable
 
 
-def on_all_cores(work: Callable[[Batch], Answer], batches: Iterator[Batch], count: int) -> Iterator[Answer]:
+def on_all_cores[Batch, Answer](
+    work: Callable[[Batch], Answer], batches: Iterator[Batch], count: int
+) -> Iterator[Answer]:
     """`map(work, batches)`, with progress. The time that the first batch takes says whether workers would pay."""
 
     def answers() -> Iterator[Answer]:
@@ -46,7 +46,9 @@ def on_all_cores(work: Callable[[Batch], Answer], batches: Iterator[Batch], coun
     return progress(answers(), "Labelling batches of rows", count)
 
 
-def _in_workers(work: Callable[[Batch], Answer], batches: Iterator[Batch], n_workers: int) -> Iterator[Answer]:
+def _in_workers[Batch, Answer](
+    work: Callable[[Batch], Answer], batches: Iterator[Batch], n_workers: int
+) -> Iterator[Answer]:
     """joblib's `Parallel` would run ahead of a slow reader of the answers, and hold them all."""
     start: dict[str, Any] = {"initializer": _start_worker, "initargs": (work, os.getpid())}
     if CAN_FORK:

@@ -28,7 +28,7 @@ class Job:
     def parameters(self) -> dict[str, Any]:
         return validate(self.schema(), self.values)
 
-    def checked(self) -> "Job":
+    def checked(self) -> Job:
         from evosent.data.load import resolve
 
         parameters = self.parameters()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,6 @@ from evosent.errors import InputError
 from evosent.runs.cores import on_all_cores
 from evosent.runs.saved_model import SavedModel, load_model
 
-T = TypeVar("T")
-
 
 def predict(run_folder: str | Path, source: Any, *, trust: Collection[str] = (), **options: Any) -> pd.DataFrame:
     """Every row and column of `source`, with `predicted`, `confidence` and `note` added.
@@ -30,7 +28,7 @@ def predict(run_folder: str | Path, source: Any, *, trust: Collection[str] = (),
     return pd.concat(labelled_batches(load_model(run_folder, trust), source, lambda rows: rows, **options))
 
 
-def labelled_batches(
+def labelled_batches[T](
     model: SavedModel,
     source: Any,
     finish: Callable[[pd.DataFrame], T],

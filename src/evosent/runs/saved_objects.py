@@ -143,7 +143,7 @@ def _reading(path: Path) -> Iterator[Path]:
         raise InputError(f"{path} is missing. Copy a run's model folder whole.")
     try:
         yield path
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except ImportError as error:
         raise InputError(

@@ -1,13 +1,11 @@
 """Look-up tables that an object builds from its attributes, and that are never saved, pickled or hashed with it."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
-Table = TypeVar("Table")
 
-
-class derived(Generic[Table]):
+class derived[Table]:
     """As `cached_property`, but kept outside `vars()`. A table that refers to its owner would never be freed."""
 
     def __init__(self, build: Callable[[Any], Table]) -> None:

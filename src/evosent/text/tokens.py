@@ -49,7 +49,7 @@ class Tokens:
     lengths: np.ndarray
 
     @classmethod
-    def from_bytes(cls, rows: list[bytes]) -> "Tokens":
+    def from_bytes(cls, rows: list[bytes]) -> Tokens:
         """From each text's ids as 32-bit integers."""
         return cls(np.frombuffer(bytearray().join(rows), np.int32), np.fromiter(map(len, rows), int, len(rows)) // 4)
 
@@ -61,26 +61,26 @@ class Tokens:
         """Where each text starts, and then where the last one ends."""
         return np.concatenate([[0], np.cumsum(self.lengths)])
 
-    def take(self, rows: np.ndarray) -> "Tokens":
+    def take(self, rows: np.ndarray) -> Tokens:
         lengths = self.lengths[rows]
         shifts = self.bounds()[:-1][rows] - (np.cumsum(lengths) - lengths)
         return Tokens(self.ids[np.repeat(shifts, lengths) + np.arange(lengths.sum())], lengths)
 
-    def expand(self, parts: "Tokens") -> "Tokens":
+    def expand(self, parts: Tokens) -> Tokens:
         """These texts, with each id replaced by the tokens of that row of `parts`."""
         each = parts.take(self.ids)
         return Tokens(each.ids, np.diff(each.bounds()[self.bounds()]))
 
-    def where(self, kept: np.ndarray) -> "Tokens":
+    def where(self, kept: np.ndarray) -> Tokens:
         places = np.flatnonzero(kept)
         return Tokens(self.ids[places], np.diff(np.searchsorted(places, self.bounds())))
 
-    def without(self, unwanted: int) -> "Tokens":
+    def without(self, unwanted: int) -> Tokens:
         """These texts with one id taken out, and the higher ids moved down to close the gap."""
         kept = self.where(self.ids != unwanted)
         return Tokens(kept.ids - (kept.ids > unwanted), kept.lengths)
 
-    def never_empty(self, filler: int) -> "Tokens":
+    def never_empty(self, filler: int) -> Tokens:
         """These texts, with one `filler` token in each that has none."""
         ids = np.insert(self.ids, np.cumsum(self.lengths)[self.lengths == 0], filler, axis=0)
         return Tokens(ids, np.maximum(self.lengths, 1))
