@@ -66,12 +66,15 @@ def ways_in(notebook, path):
         f"import evosent as e\n{IMPORTS.get(notebook, '')}\nX, y = {load}\n{FROM_PYTHON[notebook]}.fit(X, y).predict(X)"
     )
     source = shipped_project() / f"notebooks/{notebook}.ipynb"
-    return {
+    ways = {
         "Python": [sys.executable, "-c", code],
         "papermill": [sys.executable, "-m", "papermill", source, "out.ipynb", *options],
         "evosent run": [EVOSENT, "run", f"demo/{notebook}", *options, "-p", "output_dir", "run"],
         "evosent predict": [EVOSENT, "predict", "run", path, "-o", "labelled.csv"],
+        "evosent evaluate": [EVOSENT, "evaluate", "run", path],
     }
+    explained = {"--explain": [EVOSENT, "predict", "run", path, "-o", "explained.csv", "--explain"]}
+    return ways if "faces" in notebook else ways | explained
 
 
 if __name__ == "__main__":

@@ -60,8 +60,8 @@ def face_boxes(image: Image.Image) -> list[Box]:
     """A square for each face in a colour image, from left to right."""
     found = []
     for side in {min(side, max(image.size)) for side in SEARCH_SIDES}:
-        small = image.copy()
-        small.thumbnail((side, side))
+        size = [max(1, round(length * side / max(image.size))) for length in image.size]
+        small = image.resize((size[0], size[1]), reducing_gap=2)
         _detector().setInputSize(small.size)
         _, faces = _detector().detect(cv2.cvtColor(np.asarray(small), cv2.COLOR_RGB2BGR))
         for face in [] if faces is None else faces:

@@ -31,8 +31,8 @@ Blocks = list[sparse.csr_matrix]  # of word n-grams, and of character n-grams
 
 def linear_text_model(cleanser: Cleanser | None = None) -> Pipeline:
     """Logistic regression on TF-IDF of word 1-2-grams, with its penalty chosen on validation rows."""
-    # With far more n-grams than texts, the dual problem is the small one.
-    regression = OneVsRestClassifier(LogisticRegression(solver="liblinear", dual=True, tol=1e-2, max_iter=1000))
+    # On so many n-grams, the default solver is slower and stops well short of the optimum.
+    regression = OneVsRestClassifier(LogisticRegression(solver="newton-cg", tol=1e-5, max_iter=1000))
     model = BestSetting(regression, "estimator__alpha", (1 / 4, 1 / 16, 1 / 64, 1 / 256))
     return Pipeline([("tfidf", WordTfidf(cleanser)), ("model", model)])
 
