@@ -51,6 +51,12 @@ def rewrite(archive, member, old, new):
             file.writestr(name, content)
 
 
+@pytest.mark.parametrize("kind", ["tree", "linear", "ebc"])
+@pytest.mark.filterwarnings("error")
+def test_a_model_from_an_older_scikit_learn_opens_quietly_with_all_its_settings(kind):
+    assert load_model(HERE / "format_1" / kind).estimator.get_params()
+
+
 @pytest.mark.parametrize("folder", EARLIER, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_model_saved_earlier_gives_the_labels_that_it_gave(folder):
     model, expected = load_model(folder), pd.read_csv(folder / "answers.csv")

@@ -20,7 +20,7 @@ from sklearn.tree._tree import TREE_LEAF, Tree
 from evosent.errors import InputError
 from evosent.models.encoder import Encoder
 from evosent.runs.saved_names import HOMES, KERAS_TYPES, LIBRARY_TYPES, TAG, name_of, named, rebuilt
-from evosent.runs.upgrades import UPGRADES, from_format_1
+from evosent.runs.upgrades import UPGRADES, add_new_settings, from_format_1
 
 
 def write_objects(model: Any, folder: Path) -> None:
@@ -69,6 +69,8 @@ def read_objects(folder: Path, format_version: int, trust: Collection[str]) -> A
                     value["encoder_"] = encoder.saved_in(part)
             case Tree():
                 _check_tree(value)
+            case BaseEstimator():
+                add_new_settings(value)
         return value
 
     if (
