@@ -1,7 +1,6 @@
 """Train a gene's net by the paper's recipe or by ours."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,6 @@ import torch
 from keras import layers
 from torch.nn import functional
 
-from evosent.fast.replay import recordable
 from evosent.nets.training import mixed_precision, tensor, torch_session, train, trainable
 
 PREDICTION_BATCH = 128
@@ -40,41 +38,38 @@ def fit_net(
 
     `changes` names our departures from the paper's recipe, as `CNNClassifier` lists them.
     """
-    order, precision = _endless_shuffle(len(images), rng), mixed_precision()
-
-    def batches(images: np.ndarray, codes: np.ndarray, size: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """All reach the device at once, since it waits for each transfer."""
-        faces, answers = tensor(np.require(images, requirements=["C", "W"]))[..., None], tensor(codes).long()
-        for some, their_codes in zip(_even_batches(faces, size), _even_batches(answers, size), strict=True):
-            yield some.float(), their_codes
+    order = _endless_shuffle(len(images), rng)
 
     def training() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         rows = np.fromiter(order, int, images_per_epoch)
-        for inputs, their_codes in batches(images[rows], codes[rows], batch_size):
-            yield augment(inputs, rng) if "augmentation" in changes else inputs, their_codes
+        for batch in _even_batches(rows, batch_size):
+            inputs = pixels(images[batch])
+            yield augment(inputs, rng) if "augmentation" in changes else inputs, tensor(codes[batch]).long()
         if "normalisation" in changes:
             sample = _even_batches(rows[:NORMALISATION_IMAGES], batch_size)
             measure_normalisation(net, (pixels(images[batch]) for batch in sample))
 
+    def validation() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        assert validation_images is not None
+        for batch in _even_batches(np.arange(len(validation_images)), PREDICTION_BATCH):
+            yield pixels(validation_images[batch]), tensor(validation_codes[batch]).long()
+
     def scores(inputs: torch.Tensor, learning: bool) -> torch.Tensor:
-        with precision:
+        with mixed_precision():
             return logits(net, inputs, learning).float()
 
-    replayed = precision.device == "cuda" and "schedule" not in changes
-    recipe: dict[str, Any] = {"epochs": epochs, "patience": patience, "replayed": replayed}
+    recipe: dict[str, Any] = {}
     if "schedule" in changes:
         optimizer = torch.optim.AdamW(trainable(net), PEAK_RATE, weight_decay=WEIGHT_DECAY, fused=True)
         steps = epochs * -(-images_per_epoch // batch_size)
-        recipe |= {
+        recipe = {
             "schedule": torch.optim.lr_scheduler.OneCycleLR(optimizer, PEAK_RATE, total_steps=steps + 1),
             "loss": partial(functional.cross_entropy, label_smoothing=LABEL_SMOOTHING),
         }
     else:
-        epsilon = keras.config.epsilon()
-        optimizer = torch.optim.Adam(trainable(net), ADAM_RATE, eps=epsilon, fused=True, capturable=replayed)
-    validation = partial(batches, validation_images, validation_codes, PREDICTION_BATCH)  # type: ignore[arg-type]
-    with recordable() if replayed else nullcontext():
-        return train(net, scores, optimizer, training, None if validation_images is None else validation, **recipe)
+        optimizer = torch.optim.Adam(trainable(net), ADAM_RATE, eps=keras.config.epsilon(), fused=True)
+    checked = None if validation_images is None else validation
+    return train(net, scores, optimizer, training, checked, epochs=epochs, patience=patience, **recipe)
 
 
 def probabilities(net: keras.Model, images: np.ndarray, *, mirrored: bool = False) -> np.ndarray:
@@ -135,10 +130,9 @@ def pixels(images: np.ndarray) -> torch.Tensor:
     return tensor(images.astype(np.float32, order="C"))[..., None]
 
 
-def _even_batches(rows: Any, batch_size: int) -> Any:
+def _even_batches(rows: np.ndarray, batch_size: int) -> list[np.ndarray]:
     """Batches of nearly equal size, as a last one of a few images would take a full but noisy step."""
-    split = torch.tensor_split if torch.is_tensor(rows) else np.array_split
-    return split(rows, -(-len(rows) // batch_size))
+    return np.array_split(rows, -(-len(rows) // batch_size))
 
 
 def _endless_shuffle(n_rows: int, rng: np.random.Generator) -> Iterator[int]:

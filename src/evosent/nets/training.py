@@ -14,7 +14,6 @@ import pandas as pd
 import torch
 
 from evosent.devices import has_bfloat16, place_nets
-from evosent.fast.replay import Replayed
 from evosent.progress import progress
 from evosent.tasks import task_threads
 
@@ -82,7 +81,6 @@ def train(
     keep: Literal["last", "loss", "accuracy"] = "last",
     patience: int | None = None,
     schedule: Any = None,
-    replayed: bool = False,
     loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] = torch.nn.functional.cross_entropy,
 ) -> pd.DataFrame:
     """Fit `net`, whose `logits(inputs, training)` has a column per class, and return a row per epoch.
@@ -90,30 +88,26 @@ def train(
     `keep` names the epoch whose weights the net ends with: the last, or the best by validation loss or accuracy.
     Training stops after `patience` epochs without a better one (by loss, unless `keep` is accuracy).
     An epoch's `loss` and `accuracy` are means over its steps, or else those of the net that it left, on `rescored`.
-    `replayed` is for CUDA, and for steps that are all alike: see `fast/replay.py`.
     """
 
-    def step(inputs: Any, codes: torch.Tensor, learning: bool) -> torch.Tensor:
-        """The batch's total loss and right answers. They stay on the device, since reading them would make it wait."""
-        with torch.set_grad_enabled(learning):
-            scores = logits(inputs, learning)
-            batch_loss = loss(scores, codes)
-        if learning:
-            optimizer.zero_grad()
-            batch_loss.backward()
-            optimizer.step()
-            if schedule:
-                schedule.step()
-        return torch.stack([batch_loss.detach() * len(codes), (scores.argmax(1) == codes).sum()])
-
-    take_step = Replayed(step) if replayed else step
-
-    def one_pass(batches: Batches, learning: bool) -> list[float]:
-        totals, sizes = zip(*[(take_step(*batch, learning), len(batch[1])) for batch in batches()], strict=True)
-        means = torch.stack(totals).cpu().double().sum(0) / sum(sizes)
-        if not means.isfinite().all():
-            raise FloatingPointError("The loss is no longer finite: training diverged.")
-        return means.tolist()
+    def one_pass(batches: Batches, learning: bool) -> tuple[float, float]:
+        total_loss, correct, n_rows = 0.0, 0, 0
+        for inputs, codes in batches():
+            with torch.set_grad_enabled(learning):
+                scores = logits(inputs, learning)
+                batch_loss = loss(scores, codes)
+            if learning:
+                optimizer.zero_grad()
+                batch_loss.backward()
+                optimizer.step()
+                if schedule:
+                    schedule.step()
+            total_loss += batch_loss.item() * len(codes)
+            correct += int((scores.argmax(1) == codes).sum())
+            n_rows += len(codes)
+            if not np.isfinite(total_loss):
+                raise FloatingPointError("The loss is no longer finite: training diverged.")
+        return total_loss / n_rows, correct / n_rows
 
     rows, start = [], time.perf_counter()
     best_merit, best_epoch, best_weights = -np.inf, 0, None

@@ -47,7 +47,7 @@ def planned(table: pd.DataFrame, faces: Mapping[str, str]) -> Iterator[Training]
 
     first, fifth = EXPERIMENTS[1], EXPERIMENTS[5]
     full_size = [(setting(each), each.winner) for each in EXPERIMENTS.values()] + [(setting(fifth), FINAL_GENE)]
-    full_size += search(fifth, setting(fifth))
+    full_size += search(fifth, setting(fifth), target_fitness=0.9)
     yield from full_size
     for experiment in reversed(EXPERIMENTS.values()):
         yield from search(experiment, setting(experiment, **SCALE_MODEL))
@@ -62,8 +62,9 @@ def planned(table: pd.DataFrame, faces: Mapping[str, str]) -> Iterator[Training]
         yield from search(fifth, variant, generations=1)
     for control in ("random", "grid"):
         yield from search(fifth, scaled, search=control)
-    for number in (4, 3, 2, 1):
-        yield from search(EXPERIMENTS[number], setting(EXPERIMENTS[number]))
+    # These take days without a GPU.
+    for experiment in reversed(EXPERIMENTS.values()):
+        yield from search(experiment, setting(experiment))
     yield from search(fifth, setting(fifth), search="random")
 
 
