@@ -15,6 +15,7 @@ from evosent.report.names import model_name
 from evosent.report.tables import OURS, copies_table, gap_in_words, percent, shown, without_empty_columns
 
 UNBALANCED = 1.5  # the largest class over the smallest, from which accuracy flatters
+MOST_NAMED = 4  # datasets; the findings count any more, and leave their scores to the tables
 _HELD, _FAILED, _OPEN = {"supported", "smaller than claimed"}, {"not found", "reversed"}, {"inconclusive", "not tested"}
 
 
@@ -55,13 +56,20 @@ def answer(verdicts: pd.DataFrame) -> str:
     return f"{reply}. {tally} ({rows['footing'].iloc[0]})."
 
 
+def _datasets_in_words(names: list[str], total: int) -> str:
+    if len(names) <= MOST_NAMED:
+        return in_words(names)
+    return f"all {total} datasets" if len(names) == total else f"{len(names)} of the {total} datasets"
+
+
 def claim_lines(verdicts: pd.DataFrame) -> list[str]:
     lines = []
     for claim, rows in primary(verdicts).groupby("claim", sort=False):
         first = rows.iloc[0]
         if len(rows) > 1:
             places = [
-                f"{name} on {in_words(each.tolist())}" for name, each in rows.groupby("verdict", sort=False)["dataset"]
+                f"{name} on {_datasets_in_words(each.tolist(), len(rows))}"
+                for name, each in rows.groupby("verdict", sort=False)["dataset"]
             ]
             lines.append(f"{claim}: {'; '.join(places)}.")
             continue

@@ -218,7 +218,8 @@ class Run:
         advise = findings.advice if len(verdicts) else findings.recommendation
         scored = {trial.split.data.name for trial in self.results.only(featured, protocol="strict")}
         advice = [advise(self.results, data, featured) for data in self.datasets if data.name in scored]
-        lines = findings.claim_lines(verdicts) + advice[1:] + findings.copy_lines(self.results, self.datasets, featured)
+        others = advice[1:] if verdicts.empty or len(advice) <= findings.MOST_NAMED else []
+        lines = findings.claim_lines(verdicts) + others + findings.copy_lines(self.results, self.datasets, featured)
         return {
             "notebook": self.notebook,
             "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
