@@ -107,6 +107,15 @@ def score_line(results: Results, data: Dataset, featured: str, subject: str) -> 
     return f"{line}."
 
 
+def advice_lines(results: Results, datasets: Sequence[Dataset], featured: str, *, is_study: bool) -> list[str]:
+    """A line for each dataset that was scored, or for the first alone where a study has many."""
+    names = {trial.split.data.name for trial in results.only(featured, protocol="strict")}
+    scored = [data for data in datasets if data.name in names]
+    if not is_study:
+        return [recommendation(results, data, featured) for data in scored]
+    return [advice(results, data, featured) for data in (scored[:1] if len(scored) > MOST_NAMED else scored)]
+
+
 def recommendation(results: Results, data: Dataset, featured: str) -> str:
     """The score of a model that held-out rows chose, which needs no rival."""
     chosen = results.only(dataset=data.name).first(featured).summary.get("chosen", featured)

@@ -14,6 +14,12 @@ from evosent.report.tables import percent, shown
 
 FULL_SIZE, SCALE_MODEL = {"scale": 1, "epochs": 20}, {"scale": 0.5, "epochs": 10}
 FIFTH = {"classes": "sad happy", "regularised": True, "seed": 0}
+_SHARES = {
+    "best fitness": "best_fitness",
+    "at a best epoch": "best_epoch_fitness",
+    "best mean fitness": "best_mean_fitness",
+    "dummies": "dummy_share",
+}
 
 
 def trainings(**setting: Any) -> pd.DataFrame:
@@ -23,20 +29,27 @@ def trainings(**setting: Any) -> pd.DataFrame:
     return rows.assign(score=[curve[-1] for curve in rows["validation_accuracy"]])
 
 
-def searches_table(searches: Mapping[str, Any], designs: bool = False) -> pd.DataFrame:
-    """With `designs`, the searches are named "experiment 1" and so on, and each row says what that changes."""
+def searches_table(searches: Mapping[Any, Any]) -> pd.DataFrame:
     rows = []
     for name, search in searches.items():
-        found, row = search.summary_, {"search": name}
-        if designs:
-            design = EXPERIMENTS[int(name[-1])]
-            row["design"] = f"mutation {design.mutation_rate}, filters to {design.max_filter_size}"
-            row["design"] += ", batch norm" if design.regularised else ""
-        row |= {"best gene": found["best_gene"], "looked up": f"{found['looked_up']} of {found['trainings']}"}
-        shares = {"best fitness": "best_fitness", "at a best epoch": "best_epoch_fitness"}
-        shares |= {"best mean fitness": "best_mean_fitness", "dummies": "dummy_share"}
-        rows.append(row | {column: percent(found[key]) for column, key in shares.items()})
+        found = search.summary_
+        row = {"search": name, "best gene": found["best_gene"]}
+        row["looked up"] = f"{found['looked_up']} of {found['trainings']}"
+        rows.append(row | {column: percent(found[key]) for column, key in _SHARES.items()})
     return pd.DataFrame(rows)
+
+
+def experiments_table(searches: Mapping[int, Any], published: bool = False) -> pd.DataFrame:
+    """Searches by the number of their experiment. With `published`, the paper's figures follow ours in brackets."""
+    table, papers = searches_table(searches), [EXPERIMENTS[number] for number in searches]
+    designs = [
+        f"mutation {each.mutation_rate}, filters to {each.max_filter_size}" + ", batch norm" * each.regularised
+        for each in papers
+    ]
+    table.insert(1, "design", designs)
+    for column in ("best fitness", "best mean fitness", "dummies") if published else ():
+        table[column] += [f" ({percent(getattr(each, _SHARES[column]))})" for each in papers]
+    return table.rename(columns={"search": "experiment"})
 
 
 def gene_tables(gene: tuple[int, ...], surrogate: Surrogate) -> tuple[pd.DataFrame, pd.DataFrame]:

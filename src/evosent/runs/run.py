@@ -215,11 +215,8 @@ class Run:
     def _record(self, claims: Claims, featured: str, model: SavedModel) -> dict[str, Any]:
         verdicts, saved = claims.verdicts(), findings.within_a_sentence(model.name)
         reply = findings.answer(verdicts) if len(verdicts) else f"Use {saved}."
-        advise = findings.advice if len(verdicts) else findings.recommendation
-        scored = {trial.split.data.name for trial in self.results.only(featured, protocol="strict")}
-        advice = [advise(self.results, data, featured) for data in self.datasets if data.name in scored]
-        others = advice[1:] if verdicts.empty or len(advice) <= findings.MOST_NAMED else []
-        lines = findings.claim_lines(verdicts) + others + findings.copy_lines(self.results, self.datasets, featured)
+        advice = findings.advice_lines(self.results, self.datasets, featured, is_study=len(verdicts) > 0)
+        lines = findings.claim_lines(verdicts) + advice[1:] + findings.copy_lines(self.results, self.datasets, featured)
         return {
             "notebook": self.notebook,
             "finished": datetime.now().astimezone().isoformat(timespec="seconds"),

@@ -10,13 +10,14 @@ from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
-import sklearn
 from sklearn.base import BaseEstimator
 from sklearn.tree._tree import NODE_DTYPE
 
 from evosent.models.base import class_weights
 from evosent.models.classical import SimilarityKNN
 from evosent.runs.saved_names import TAG, rebuilt
+
+MENDED_FOR = "1.10.0"  # scikit-learn warns of a model from any other version than its own
 
 
 def from_format_1(path: Path) -> bytes:
@@ -29,7 +30,7 @@ def from_format_1(path: Path) -> bytes:
             case {"__loader__": "TreeNode"}:
                 _add_categories(node, files)
             case {"__loader__": "ObjectNode", "content": {"content": {"_sklearn_version": version}}}:
-                version.update(_plain(sklearn.__version__))  # or it would warn of the differences that are mended here
+                version.update(_plain(MENDED_FOR))
         return _tagged(node) if str(node.get("__module__")).startswith("evosent.") else node
 
     files["schema.json"] = json.dumps(json.loads(files["schema.json"], object_hook=upgraded)).encode()
