@@ -34,6 +34,13 @@ def test_a_text_with_markup_shows_as_text_in_its_own_direction():
     assert (page.td.text, page.td["dir"], page.th.text, page.p.text) == (MARKUP, "auto", MARKUP, MARKUP)
 
 
+@pytest.mark.parametrize("n_rows", [40, 41])
+def test_a_long_table_folds_away_under_its_caption(n_rows):
+    page = BeautifulSoup(Table(pd.DataFrame({"row": range(n_rows)}), MARKUP).folded_if_long(), "html.parser")
+    assert (len(page("td")), page.text.count(MARKUP), page.img) == (n_rows, 1, None)
+    assert bool(page.summary and MARKUP in page.summary.text) == (n_rows > 40)
+
+
 def test_a_csv_opens_in_excel_with_its_arabic_and_runs_no_formula(tmp_path):
     write_csv(pd.DataFrame({"=name": ["=1+1", "@x", "-1", "جميل"], "score": [-0.5] * 4}), path := tmp_path / "out.csv")
     assert path.read_bytes().decode().split("\r\n")[:5] == [

@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ VERDICT_COLOURS = {
     "inconclusive": "#e4e8ee",
     "not tested": "#f4f4f4",
 }
+LONGEST_OPEN = 40  # rows; a longer table would bury the story around it
 _MODEL_COLUMNS = ("model", "ahead of", "chosen", "search")
 _UNBROKEN = re.compile(r"\([−\d.]+ to [−\d.]+\)$|^[a-z0-9-]{1,16}$")  # an interval, or a short name
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
@@ -66,6 +67,12 @@ class Table:
         caption = f'<p class="caption">{escape(self.caption)}</p>' if self.caption else ""
         table = f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
         return f'<div class="mathjax_ignore">{caption}{table}</div>'
+
+    def folded_if_long(self) -> str:
+        html, n_rows = self._repr_html_(), len(self.frame)
+        if n_rows <= LONGEST_OPEN:
+            return html
+        return folded(f"{self.caption} Open its {n_rows} rows", replace(self, caption="")._repr_html_())
 
     def markdown(self) -> str:
         def line(cells: Any) -> str:

@@ -149,8 +149,8 @@ class Run:
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
         self._tables[name] = Table(frame, caption)
-        self._shown["table", name] = self._tables[name]._repr_html_()
-        display(self._tables[name])
+        self._shown["table", name] = html = self._tables[name].folded_if_long()
+        display({"text/html": html, "text/plain": repr(self._tables[name])}, raw=True)
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         self._figures[name] = figure, (png := as_png(figure))
