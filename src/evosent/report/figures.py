@@ -38,8 +38,13 @@ class _ThemedFigure(Figure):
     draw = theme()(Figure.draw)
     savefig = theme()(Figure.savefig)
 
-    def _repr_png_(self) -> bytes:
-        return as_png(self)
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return as_png(self), {"width": screen_width(self)}
+
+
+def screen_width(figure: Figure) -> int:
+    """In a page's pixels, at which every figure's text has the same size."""
+    return round(96 * figure.get_figwidth())
 
 
 def as_png(figure: Figure) -> bytes:

@@ -23,7 +23,7 @@ from evosent.errors import InputError
 from evosent.evaluation import Claims, Results, compare, fit_for_use, search_only
 from evosent.report import findings, plots
 from evosent.report.display import Table, folded, png_html, write_csv
-from evosent.report.figures import as_png
+from evosent.report.figures import as_png, screen_width
 from evosent.report.html import render_summary
 from evosent.report.names import model_key
 from evosent.runs import folder as folders
@@ -154,7 +154,7 @@ class Run:
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         self._figures[name] = figure, (png := as_png(figure))
-        picture = png_html(png, caption, round(96 * figure.get_figwidth()))
+        picture = png_html(png, caption, screen_width(figure))
         self._shown["figure", name] = html = f'<p class="caption mathjax_ignore">{escape(caption)}</p>{picture}'
         display({"text/html": html, "text/plain": caption}, raw=True)
 
