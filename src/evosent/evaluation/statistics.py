@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
+from threadpoolctl import threadpool_limits
 
 from evosent.evaluation.metrics import confusion, scores
 
@@ -76,7 +77,8 @@ def proportion(share: float, n: int) -> Estimate:
 
 def bootstrap(statistic: Callable[[np.ndarray], float], rows: np.ndarray) -> Estimate:
     options = {"n_resamples": 1000, "vectorized": False, "method": "percentile", "rng": 0}
-    resampled = stats.bootstrap([np.arange(len(rows))], lambda some: statistic(rows[some]), **options)
+    with threadpool_limits(1):  # on busy cores, each small product's threads would wait for one another
+        resampled = stats.bootstrap([np.arange(len(rows))], lambda some: statistic(rows[some]), **options)
     return Estimate(statistic(rows), lambda level: _middle(resampled.bootstrap_distribution, level))
 
 
