@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from evosent.evaluation.statistics import bootstrap
 from evosent.runs.provenance import results_memory
 from evosent.tasks import derive_seed, run_tasks
 
@@ -20,6 +22,16 @@ def test_seeds_depend_on_their_parts_and_not_on_the_process():
     code = "from evosent.tasks import derive_seed; print(derive_seed(0, 'strict', (1, 2)))"
     assert int(python(code)) == derive_seed(0, "strict", (1, 2))
     assert len({derive_seed(seed, repeat) for seed in range(20) for repeat in range(20)}) == 400
+
+
+def test_a_bootstraps_small_products_get_one_thread_and_the_others_come_back():
+    def threads():
+        return max(pool["num_threads"] for pool in threadpool_info())
+
+    seen = []
+    with threadpool_limits(2):
+        bootstrap(lambda rows: seen.append(seen[0] if seen else threads()) or rows.mean(), np.arange(5))
+        assert (seen[0], threads()) == (1, 2)
 
 
 def test_a_model_that_holds_a_set_of_words_is_recognised_by_another_process(tmp_path):

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
@@ -44,6 +44,13 @@ def share(data: Sequence[object]) -> AbstractContextManager:
     if not data or not hasattr(backend, "client"):
         return nullcontext()
     return joblib.parallel_config("dask", n_jobs=n_jobs, client=backend.client, scatter=list(data))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For many small products. On busy cores their threads wait for one another, and take up to 80 times as long."""
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        yield
 
 
 def run_tasks(

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
-from threadpoolctl import threadpool_limits
 
 from evosent.evaluation.metrics import confusion, scores
+from evosent.tasks import one_thread
 
 LEVEL = 0.95
 RESAMPLES = 4000
@@ -75,10 +75,10 @@ def proportion(share: float, n: int) -> Estimate:
     return Estimate(share, lambda level: test.proportion_ci(level, "wilson"), is_one_fit=True)
 
 
+@one_thread()
 def bootstrap(statistic: Callable[[np.ndarray], float], rows: np.ndarray) -> Estimate:
     options = {"n_resamples": 1000, "vectorized": False, "method": "percentile", "rng": 0}
-    with threadpool_limits(1):  # on busy cores, each small product's threads would wait for one another
-        resampled = stats.bootstrap([np.arange(len(rows))], lambda some: statistic(rows[some]), **options)
+    resampled = stats.bootstrap([np.arange(len(rows))], lambda some: statistic(rows[some]), **options)
     return Estimate(statistic(rows), lambda level: _middle(resampled.bootstrap_distribution, level))
 
 

@@ -9,6 +9,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.metrics import f1_score
 
+from evosent.tasks import one_thread
+
 BALANCES = (0.0, 0.25, 0.5, 0.75)  # at 1, a text that gives no clue would be as likely to get the rarest class
 LEAST_WEIGHT = 0.05  # above 0, so that the rows keep their order however poor the model seems
 
@@ -35,6 +37,7 @@ class Calibration:
         return replace(self, class_weights=class_sizes**-balance, balance=balance)
 
 
+@one_thread()
 def calibrate(margins: Any, codes: np.ndarray, offset_spread: float = 0.05**0.5) -> Calibration:
     """Fit on validation rows.
 

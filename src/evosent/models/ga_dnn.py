@@ -20,14 +20,13 @@ from scipy.special import expit, log_expit, log_softmax, logsumexp
 from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
-from threadpoolctl import threadpool_limits
 
 from evosent.checks import Share, ShareBelowOne
 from evosent.fast.population import PopulationScorer
 from evosent.models.base import Classifier
 from evosent.progress import progress
 from evosent.search.genetic import GeneticSearch, Mutation, nudge_genes, replace_genes, require_children
-from evosent.tasks import task_threads
+from evosent.tasks import one_thread, task_threads
 
 NUDGE = 0.1  # the standard deviation of a Gaussian mutation
 MUTATION_STREAMS = 2  # fixed, so that the result does not depend on the number of threads
@@ -162,7 +161,7 @@ def _evolve(
     threads, row_cost = task_threads.get() or joblib.cpu_count(), mistakes if ga.fitness == "accuracy" else log_loss
     scorer = PopulationScorer(X, codes, ga.activation, row_cost, leads)
     history, best_score, lowest_validation_cost = [], -np.inf, np.inf
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
         search = GeneticSearch(ga._first_population(rng), ga.n_parents, ga._mutation(pool), rng)
         for generation in progress(range(1, ga.generations + 1), "generations", ga.generations):
             children = search.ask()

@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from evosent.models.gene_table import GENES
 from evosent.search.driver import Candidate, Outcome
+from evosent.tasks import one_thread
 
 
 class Surrogate:
@@ -22,6 +23,7 @@ class Surrogate:
     `noise` is how far one training strays from that, and `held_out` has its predictions for rows that it did not see.
     """
 
+    @one_thread()
     def __init__(self, trainings: pd.DataFrame) -> None:
         distinct = trainings.drop_duplicates([*GENES, "score"])
         self.X, self.y = np.log(distinct[GENES].to_numpy(float)), distinct["score"].to_numpy(float)
@@ -50,6 +52,7 @@ class Surrogate:
         """Whether it predicts genes that it has not seen clearly better than their mean does."""
         return self.quality()["held-out error"] < 0.9 * self.y.std()
 
+    @one_thread()
     def race(self, searches: Mapping[str, Any], seeds: int, refits: int = 1) -> pd.DataFrame:
         """Replay each `GeneticCNNClassifier` with each seed, on noisy expected fitnesses.
 
