@@ -49,9 +49,8 @@ def _lent_to(data: Dataset, lenders: list[Dataset]) -> list[Dataset]:
     everything = replace(data, X=np.concatenate([each.X for each in (data, *samples)]))
     ours, *theirs = np.split(copy_groups(everything), np.cumsum([len(each) for each in (data, *samples)])[:-1])
     for lender, sample, groups in zip(lenders, samples, theirs, strict=True):
-        if np.isin(np.unique(ours), groups).mean() > SAME_SOURCE * len(sample) / len(lender) + 2 / len(
-            data
-        ):  # two may be chance
+        found, by_chance = np.isin(np.unique(ours), groups).mean(), 2 / len(data)
+        if found > SAME_SOURCE * len(sample) / len(lender) + by_chance:
             own.append(lender.name)
     return [
         sample.take(~np.isin(groups, ours))

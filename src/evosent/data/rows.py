@@ -103,9 +103,8 @@ def _parts(rows: Rows, split_column: str) -> tuple[np.ndarray | None, str]:
     if unknown := [part for part in written if fold(part) not in PARTS]:
         raise InputError(f"`split_column` holds {listed(unknown)}. Write train, validation or test for each row.")
     parts = {part: PARTS[fold(part)] for part in written}
-    return np.array(
-        [parts.get(part, "") for part in rows.splits]
-    ), f" Its own split, by {rows.split_name}, is followed."
+    followed = f" Its own split, by {rows.split_name}, is followed."
+    return np.array([parts.get(part, "") for part in rows.splits]), followed
 
 
 def _match_emotions(labels: np.ndarray, classes: Sequence[str], rules: str) -> Labelling:

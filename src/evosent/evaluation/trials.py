@@ -102,17 +102,18 @@ def compare(
     A model sees the test rows only to predict them. Its `random_state` comes from the split. The models named in
     `fitted` also come back fitted, for each first split.
     """
+
+    def task(name: str, split: Split) -> tuple:
+        is_kept = name in fitted and split.repeat == 0
+        return seeded(models[name], split.seed), split.data, split.train, split.validation, split.test, is_kept
+
     trials = []
     for spreading in (False, True):
         pairs = [(name, split) for split in splits for name, model in models.items() if _spreads(model) == spreading]
-        tasks = [
-            (seeded(models[name], split.seed), split.data, split.train, split.validation, split.test)
-            + (name in fitted and split.repeat == 0,)
-            for name, split in pairs
-        ]
+        tasks = [task(name, split) for name, split in pairs]
         with share([] if spreading else list({split.data for _, split in pairs})):
             outcomes = run_tasks(_fit_and_score, tasks, label=label, memory=memory, threads=threads, here=spreading)
-        trials += [Trial(name, split, *outcome) for (name, split), outcome in zip(pairs, outcomes, strict=True)]
+        trials += [Trial(name, split, **outcome) for (name, split), outcome in zip(pairs, outcomes, strict=True)]
     return trials
 
 
@@ -150,7 +151,8 @@ def _search(search: Any, data: Dataset, train: np.ndarray, validation: np.ndarra
 
 def _fit_and_score(
     model: Any, data: Dataset, train: np.ndarray, validation: np.ndarray, test: np.ndarray, is_kept: bool
-) -> tuple:
+) -> dict[str, Any]:
+    """The fields of a `Trial` that take a fit."""
     is_cross_validated = np.array_equal(validation, train)
     apart = validation[:0] if is_cross_validated else validation
     start = time.perf_counter()
@@ -162,8 +164,15 @@ def _fit_and_score(
         validated = out_of_fold(model, data.X[train], data.y[train])
     else:
         validated = tested if np.array_equal(validation, test) else _probabilities(model, data, validation)
-    history, summary = getattr(last, "history_", None), getattr(last, "summary_", {})
-    return tested, validated, seconds, history, summary, model if is_kept else None, class_weights(model)
+    return {
+        "probabilities": tested,
+        "validation_probabilities": validated,
+        "seconds": seconds,
+        "history": getattr(last, "history_", None),
+        "summary": getattr(last, "summary_", {}),
+        "estimator": model if is_kept else None,
+        "class_weights": class_weights(model),
+    }
 
 
 def _fit_again(model: Any, data: Dataset, rows: np.ndarray) -> Any:

@@ -62,7 +62,7 @@ class KernelFeatures:
         return sparse.hstack([sparse.csr_array(self._linear_term(X)), sparse.csr_array(nystroem)], format="csr")
 
     def _diagonal(self, X: Any) -> np.ndarray:
-        """The kernel between each row and itself.kernel."""
+        """The kernel between each row and itself."""
         return self.kernel.values(np.zeros(X.shape[0]) if self.kernel.name == "rbf" else row_norms(X, squared=True))
 
     def _linear_term(self, X: Any) -> Any:
@@ -70,9 +70,8 @@ class KernelFeatures:
         if self.kernel.name == "rbf":  # exp(-γ|x - y|²) = exp(-γ|x|²) exp(-γ|y|²) (1 + 2γ x·y + ...)
             weights = np.sqrt(2 * self.kernel.gamma) * np.exp(-self.kernel.gamma * row_norms(X, squared=True))
         else:
-            weights = np.full(
-                X.shape[0], np.sqrt(self.kernel.degree * self.kernel.gamma) if self.kernel.name == "poly" else 1.0
-            )
+            slope = self.kernel.degree * self.kernel.gamma if self.kernel.name == "poly" else 1.0
+            weights = np.full(X.shape[0], np.sqrt(slope))
         return sparse.diags_array(weights) @ X
 
     def _remainder(self, A: Any, B: Any) -> np.ndarray:

@@ -22,7 +22,7 @@ OPINION_TAGS = ("JJ", "RB", "VB")  # adjectives, adverbs and verbs
 BEFORE_A_VERB = {"i", "we", "you", "they", "n't", "not", "will", "would"}
 NEGATORS = {"not", "n't", "no", "never", "nothing", "without", "hardly", "cannot"}
 NEGATION_REACH = 3
-PENALTIES = (0.3, 1.0, 3.0, 10.0, 30.0)
+PENALTIES = (10 / 3, 1.0, 1 / 3, 1 / 10, 1 / 30)
 
 
 class EntropyBasedClassifier(TextClassifier):
@@ -58,7 +58,7 @@ class EntropyBasedClassifier(TextClassifier):
         maximum_entropy = BestSetting(
             LogisticRegression(max_iter=1000),
             "alpha",
-            [1 / C for C in PENALTIES],
+            PENALTIES,
             validation_fraction=self.validation_fraction,
             random_state=seed,
         )

@@ -46,10 +46,8 @@ class EFANClassifier(TextNet):
                 raise InputError("The training texts are all empty.")
             # The words of a single text all count as unknown, which teaches the net what to make of a new word.
             repeated = np.flatnonzero(tokens.counts(len(words)).getnnz(axis=0) > 1)
-            self.vocabulary_, self.tags_ = (
-                Vocabulary(words[number] for number in repeated),
-                Vocabulary(sorted(set(tags))),
-            )
+            self.vocabulary_ = Vocabulary(words[number] for number in repeated)
+            self.tags_ = Vocabulary(sorted(set(tags)))
         is_noun = np.array([tag.startswith("NN") for tag in tags], dtype=bool)[tokens.ids]
         columns = [
             self.vocabulary_.renumber(words, tokens).ids - UNKNOWN + NONE,

@@ -1,4 +1,4 @@
-"""The published table of genes: a row for each training of paper 3's net that was ever paid for."""
+"""The published table of genes: a row for each training of the CNN-GA paper's net that was ever paid for."""
 
 import hashlib
 from dataclasses import asdict, dataclass

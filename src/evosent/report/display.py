@@ -69,9 +69,8 @@ class Table:
         return f'<div class="mathjax_ignore">{caption}{table}</div>'
 
     def folded_if_long(self) -> str:
-        html, n_rows = self._repr_html_(), len(self.frame)
-        if n_rows <= LONGEST_OPEN:
-            return html
+        if (n_rows := len(self.frame)) <= LONGEST_OPEN:
+            return self._repr_html_()
         return folded(f"{self.caption} Open its {n_rows} rows", replace(self, caption="")._repr_html_())
 
     def markdown(self) -> str:

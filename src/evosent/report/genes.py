@@ -9,6 +9,7 @@ import pandas as pd
 from evosent.data.fer import SIDE
 from evosent.evaluation.statistics import Estimate, proportion, student
 from evosent.models import EXPERIMENTS, FINAL_GENE, GENES, CNNClassifier, Surrogate, read_genes
+from evosent.models.cnn_ga import Experiment
 from evosent.models.face_cnn import gene_text
 from evosent.report.tables import percent, shown
 
@@ -42,14 +43,15 @@ def searches_table(searches: Mapping[Any, Any]) -> pd.DataFrame:
 def experiments_table(searches: Mapping[int, Any], published: bool = False) -> pd.DataFrame:
     """Searches by the number of their experiment. With `published`, the paper's figures follow ours in brackets."""
     table, papers = searches_table(searches), [EXPERIMENTS[number] for number in searches]
-    designs = [
-        f"mutation {each.mutation_rate}, filters to {each.max_filter_size}" + ", batch norm" * each.regularised
-        for each in papers
-    ]
-    table.insert(1, "design", designs)
+    table.insert(1, "design", list(map(_design, papers)))
     for column in ("best fitness", "best mean fitness", "dummies") if published else ():
         table[column] += [f" ({percent(getattr(each, _SHARES[column]))})" for each in papers]
     return table.rename(columns={"search": "experiment"})
+
+
+def _design(experiment: Experiment) -> str:
+    design = f"mutation {experiment.mutation_rate}, filters to {experiment.max_filter_size}"
+    return f"{design}, batch norm" if experiment.regularised else design
 
 
 def gene_tables(gene: tuple[int, ...], surrogate: Surrogate) -> tuple[pd.DataFrame, pd.DataFrame]:

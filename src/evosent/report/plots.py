@@ -24,7 +24,9 @@ def plot_claims(papers: Mapping[str, pd.DataFrame]) -> Figure:
     """Under each heading, its verdicts' claims: a line for each dataset, with the published size as a diamond."""
     rows: list[tuple[str, Any]] = []
     for heading, verdicts in papers.items():
-        rows += [(heading, None)] * bool(heading) + list(verdicts.groupby("claim", sort=False))
+        if heading:
+            rows.append((heading, None))
+        rows.extend(verdicts.groupby("claim", sort=False))
     figure, (axes,) = panels([""], 1.0 + 0.28 * len(rows), width=WIDTH)
     for place, (label, claims) in enumerate(rows):
         beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}

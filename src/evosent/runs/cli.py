@@ -101,10 +101,8 @@ def run(
             if job.problem:
                 _say(f"Error in {job.label}: {job.problem}")
             elif dry_run:
-                typer.echo(
-                    f"{job.label}: "
-                    + (", ".join(f"{name}={value}" for name, value in job.values.items()) or "defaults")
-                )
+                values = ", ".join(f"{name}={value}" for name, value in job.values.items())
+                typer.echo(f"{job.label}: {values or 'defaults'}")
         problems = [bool(job.problem) for job in planned]
         if dry_run or all(problems):
             raise typer.Exit(2 * any(problems))

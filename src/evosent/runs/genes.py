@@ -19,6 +19,7 @@ from evosent.data import face_datasets
 from evosent.data.splits import Split, make_splits
 from evosent.models.cnn_ga import EXPERIMENTS, FINAL_GENE, Experiment
 from evosent.models.face_cnn import CNNClassifier
+from evosent.models.gene_fitness import is_dummy
 from evosent.models.gene_table import BY_EPOCH, GENES, TABLE, Setting, faces_fingerprint, read_genes
 from evosent.search.driver import Candidate, Outcome
 from evosent.tasks import derive_seed
@@ -101,7 +102,7 @@ def train_row(split: Split, setting: Setting, gene: Candidate) -> dict[str, Any]
         **asdict(setting),
         **{name: " ".join(f"{value:.4f}" for value in history[name]) for name in BY_EPOCH},
         "test_accuracy": round(model.score(split.data.X[split.test], split.data.y[split.test]), 4),
-        "dummy": len(set(model.predict(split.data.X[split.validation]))) == 1,
+        "dummy": is_dummy(model, split.data.X[split.validation]),
         "seconds": round(seconds, 1),
         "precision": str(product.dtype).removeprefix("torch."),
         "device": product.device.type,

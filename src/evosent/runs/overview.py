@@ -17,7 +17,7 @@ from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
 from evosent.errors import InputError
-from evosent.evaluation.statistics import over_splits
+from evosent.evaluation.statistics import Estimate, over_splits
 from evosent.progress import is_live
 from evosent.report import findings, plots
 from evosent.report.display import Table, folded, png_html
@@ -194,29 +194,27 @@ def compare_runs(first: FinishedRun, second: FinishedRun) -> Table:
     ours, theirs, gaps = _predictions(first), _predictions(second), []
     models = [(first.record["featured"], second.record["featured"])] + [(model, model) for _, model, _ in ours]
     for dataset, about in first.record["data"].items():
-        is_same_data = about["fingerprint"] == second.record["data"].get(dataset, {}).get("fingerprint")
-        for model, rival in dict.fromkeys(models if is_same_data else []):
-            pairs = [
-                (rows, theirs.get((dataset, rival, key[2])))
-                for key, rows in ours.items()
-                if key[:2] == (dataset, model)
-            ]
-            if pairs := [(one, other) for one, other in pairs if other is not None and one.index.equals(other.index)]:
-                right = [[rows.to_numpy(int) for rows in side] for side in zip(*pairs, strict=True)]
-                same_rows = all(one.index.equals(pairs[0][0].index) for one, _ in pairs)
-                n_train = (
-                    first.read("metrics")
-                    .query("dataset == @dataset")
-                    .get("n_train", pd.Series(about["rows"] - len(right[0][0])))
-                )
-                gap = over_splits(
-                    "accuracy", list(map(np.ones_like, right[0])), right, int(n_train.median()), same_rows
-                )
+        if about["fingerprint"] != second.record["data"].get(dataset, {}).get("fingerprint"):
+            continue
+        metrics = first.read("metrics").query("dataset == @dataset")
+        for model, rival in dict.fromkeys(models):
+            repeats = [key[2] for key in ours if key[:2] == (dataset, model) and (dataset, rival, key[2]) in theirs]
+            pairs = [(ours[dataset, model, repeat], theirs[dataset, rival, repeat]) for repeat in repeats]
+            if pairs := [(one, other) for one, other in pairs if one.index.equals(other.index)]:
+                # Format 1 does not count the training rows.
+                n_train = metrics["n_train"].median() if "n_train" in metrics else about["rows"] - len(pairs[0][0])
+                gap = _paired_gap(pairs, int(n_train))
                 gaps.append((dataset, model, rival, len(pairs), shown(gap), gap_in_words(gap)))
     if not gaps:
         raise InputError("These runs share no test rows. Compare two with the same data, seed and kind of split.")
     table = pd.DataFrame(gaps, columns=["dataset", "model", "ahead of", "shared splits", "by", "which means"])
     return Table(table, f"How far {first.folder.name} is ahead of {second.folder.name}, in points of strict accuracy.")
+
+
+def _paired_gap(pairs: list[tuple[pd.Series, pd.Series]], n_train: int) -> Estimate:
+    right = [[rows.to_numpy(int) for rows in side] for side in zip(*pairs, strict=True)]
+    same_rows = all(one.index.equals(pairs[0][0].index) for one, _ in pairs)
+    return over_splits("accuracy", list(map(np.ones_like, right[0])), right, n_train, same_rows)
 
 
 def _predictions(run: FinishedRun) -> dict[Any, pd.Series]:

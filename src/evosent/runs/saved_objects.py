@@ -73,9 +73,8 @@ def read_objects(folder: Path, format_version: int, trust: Collection[str]) -> A
                 add_new_settings(value)
         return value
 
-    if (
-        trust and str(Path.cwd()) not in sys.path
-    ):  # a command does not look there for the user's module, as a script does
+    # Unlike a script, a command does not look there for the user's module.
+    if trust and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     with _reading(path):
         content = from_format_1(path) if format_version == 1 else path.read_bytes()

@@ -50,10 +50,8 @@ class TPESearch:
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**31)))
-        self.study, self.bounds = (
-            optuna.create_study(direction="maximize", sampler=sampler),
-            list(zip(low, high, strict=True)),
-        )
+        self.study = optuna.create_study(direction="maximize", sampler=sampler)
+        self.bounds = list(zip(low, high, strict=True))
 
     def ask(self) -> np.ndarray:
         self.trial = self.study.ask()

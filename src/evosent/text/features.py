@@ -106,9 +106,8 @@ def _built_lexicon(extra: tuple[tuple[str, Any], ...], informal: bool) -> Lexico
 
 @cache
 def _emoticons() -> tuple[re.Pattern, dict[str, str]]:
-    feature = dict.fromkeys(word_list("positive_emoticons"), "F8") | dict.fromkeys(
-        word_list("negative_emoticons"), "F9"
-    )
+    feature = dict.fromkeys(word_list("positive_emoticons"), "F8")
+    feature |= dict.fromkeys(word_list("negative_emoticons"), "F9")
     typed = "|".join(re.escape(face) for face in sorted(feature, key=len, reverse=True) if len(face) > 1)
     emoji = "".join(face for face in feature if len(face) == 1)
     # Beside a Latin letter or a digit, as in "(5:)" or ":Data", the same signs are not a face.
