@@ -111,4 +111,6 @@ def test_running_editing_playing_and_finding_a_run(lab):
     expect(page.get_by_text("How far second is ahead of first")).to_be_visible(timeout=LONG)
     expect(page.locator("td[data-column='what differs']")).to_have_text(["ants=3", "ants=5"])
     page.get_by_role("link", name="first", exact=True).click()
-    expect(page.frame_locator(".jp-HTMLViewer iframe").get_by_text("ants=5")).to_be_visible(timeout=30_000)
+    summary = page.frame_locator(".jp-HTMLViewer iframe")
+    summary.get_by_text("This run's settings").click(timeout=30_000)
+    expect(summary.get_by_text("ants=5")).to_be_visible()

@@ -11,6 +11,7 @@ from evosent import load_model
 from evosent.data import Dataset, make_splits, text_datasets
 from evosent.evaluation import Results, compare, fit_for_use
 from evosent.models import NBLinearClassifier, Stack, WordTfidf, lexicon_model, linear_text_model
+from evosent.report.findings import recommendation
 from evosent.report.recommendation import choices_table, more_labels
 from evosent.runs.saved_model import SavedModel
 
@@ -109,6 +110,8 @@ def test_the_score_of_the_best_model_never_averages_two_models():
     results = Results(small + large).recommend("best", ["small", "large"])
     assert results.only("best").summaries()[["repeat", "chosen"]].values.tolist() == [[0, "large"], [2, "large"]]
     assert choices_table(results, "small").loc[0, "splits that agree"] == "2 of 3"
+    assert recommendation(results, results.datasets[0], "best").endswith("That counts the 2 of 3 splits that chose it.")
+    assert "splits" not in recommendation(results.recommend("best", ["small"]), results.datasets[0], "best")
 
 
 def test_the_saved_stack_is_the_one_that_was_scored_and_names_its_members(tmp_path):

@@ -12,6 +12,7 @@ from evosent.data.copies import row_digests
 from evosent.models import NBLinearClassifier, borrowed_model, lexicon_model
 from evosent.models.base import fit
 from evosent.models.calibration import Calibrated
+from evosent.report.recommendation import borrowed_table
 from evosent.runs.saved_model import SavedModel
 
 ARABIC, ENGLISH = text_datasets(["demo-arabic", "demo-english"])
@@ -37,6 +38,15 @@ def table(data):
 )
 def test_siblings(pair):
     assert are_siblings(*pair.split()) and not are_siblings(pair.split()[0], "ajgt")
+
+
+def test_the_report_names_each_lender_once():
+    lent = borrowed_table({"one": [THEIRS.take(range(20)), ARABIC.take(range(30))], "other": [THEIRS.take(range(10))]})
+    assert lent[["borrowed from", "rows lent"]].values.tolist() == [
+        ["demo-english", "20 to one, 10 to other"],
+        ["demo-arabic", "30 to one"],
+    ]
+    assert borrowed_table({"one": []}).empty
 
 
 def test_nothing_is_borrowed_from_the_dataset_that_is_trained_or_tested_on():

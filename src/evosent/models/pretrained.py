@@ -22,7 +22,7 @@ from evosent.models.encoder import Encoder
 from evosent.models.tuning import BestSetting
 from evosent.tasks import run_tasks
 
-ROWS_PER_TASK = 1000
+ROWS_PER_TASK = 250  # each task loads the encoder again, and fewer tasks would leave cores idle on a small dataset
 
 
 def embed_once(encoder: Encoder, X: Any, memory: joblib.Memory | None = None, threads: int = 1) -> pd.DataFrame:

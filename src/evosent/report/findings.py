@@ -118,8 +118,11 @@ def advice_lines(results: Results, datasets: Sequence[Dataset], featured: str, *
 
 def recommendation(results: Results, data: Dataset, featured: str) -> str:
     """The score of a model that held-out rows chose, which needs no rival."""
-    chosen = results.only(dataset=data.name).first(featured).summary.get("chosen", featured)
-    return score_line(results, data, featured, chosen)
+    strict = results.only(dataset=data.name, protocol="strict")
+    chosen = strict.first(featured).summary.get("chosen", featured)
+    line = score_line(results, data, featured, chosen)
+    agreeing, splits = (len(list(strict.only(model))) for model in (featured, chosen))
+    return line if agreeing == splits else f"{line} That counts the {agreeing} of {splits} splits that chose it."
 
 
 def advice(results: Results, data: Dataset, featured: str) -> str:

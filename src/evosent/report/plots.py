@@ -59,8 +59,9 @@ def plot_scores(results: Results, metric: str = "accuracy", published: Published
     models, datasets = [name for name in results.models if (name, metric) != ("majority", "f1")], results.datasets
     figure, all_axes = panels([data.name for data in datasets], 1.1 + 0.33 * len(models), sharey=True)
     scores = [results.score(model, metric) for model in models]
+    apart = 0.14 if len({trial.split.protocol for trial in results}) > 1 else 0
     for axes, data in zip(all_axes, datasets, strict=True):
-        for protocol, shift, style in (("paper", -0.14, "sC1"), ("strict", 0.14, "oC0")):
+        for protocol, shift, style in (("paper", -apart, "sC1"), ("strict", apart, "oC0")):
             found = [
                 (row + shift, each[key]) for row, each in enumerate(scores) if (key := (data.name, protocol)) in each
             ]

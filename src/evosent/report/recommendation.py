@@ -37,14 +37,14 @@ def choices_table(results: Results, rival: str) -> pd.DataFrame:
 
 
 def borrowed_table(lenders: Mapping[str, Sequence[Dataset]]) -> pd.DataFrame:
-    return pd.DataFrame(
-        [
-            (name, lender.name, f"{len(lender):,}", terms_of(lender), CATALOGUE.get(lender.name, lender).note)
-            for name, each in lenders.items()
-            for lender in each
-        ],
-        columns=["dataset", "borrows from", "rows", "terms", "what it is"],
-    )
+    """A row for each dataset that lends."""
+    loans = [
+        (lender.name, terms_of(lender), CATALOGUE.get(lender.name, lender).note, f"{len(lender):,} to {name}")
+        for name, each in lenders.items()
+        for lender in each
+    ]
+    about = ["borrowed from", "terms", "what it is"]
+    return pd.DataFrame(loans, columns=[*about, "rows lent"]).groupby(about, sort=False, as_index=False).agg(", ".join)
 
 
 def plot_learning_curve(curve: Results) -> Figure:

@@ -250,9 +250,9 @@ class Run:
             [
                 *parts,
                 findings.bullets(record["findings"]),
-                f'<p class="caption mathjax_ignore">This run has {escape(settings)}.</p>',
                 findings.verdict_key() if len(verdicts) else "",
                 folded("What the models are", key),
+                folded("This run's settings", f'<p class="mathjax_ignore">{escape(settings)}</p>'),
             ]
         )
 
