@@ -20,8 +20,9 @@ test: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
 
-# The peers live apart, since Keras starts slowly beside TensorFlow.
+# The peers live apart: Keras starts slowly beside TensorFlow, and TensorFlow 2.22 cannot be imported beside NumPy 2.6.
 bench: .venv/ready .venv-bench/ready
+	.venv-bench/bin/python -m pip install --quiet --no-warn-conflicts 'numpy<2.6'
 	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; \
 	for name in genetic_mlp sequence faces colony_svm; do .venv-bench/bin/python tests/benchmarks/$$name.py || exit; done
 	$(BIN)/python tests/benchmarks/interfaces.py

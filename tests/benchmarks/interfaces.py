@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from evosent import load_faces, load_texts
-from evosent.runs.plan import shipped_project
+from evosent.runs.notebook import shipped_project
 
 USUAL_ROWS = 1000
 EVOSENT = Path(sys.executable).with_name("evosent")
@@ -21,10 +21,11 @@ FROM_PYTHON = {
     "04_aaco_svm": "make_pipeline(WordTfidf(), e.AntColonySVC(5, 2))",
     "05_best_model": "NBLinearClassifier()",
 }
+LOAD = {"faces": "X, y = e.load_faces({!r})", "text": "rows = e.load_texts({!r}); X, y = rows['text'], rows['label']"}
 IMPORTS = {
     "01_arabic_ga_dnn": "from sklearn.pipeline import make_pipeline; from sklearn.preprocessing import StandardScaler",
     "04_aaco_svm": "from sklearn.pipeline import make_pipeline; from evosent.models import WordTfidf",
-    "05_best_model": "from evosent.models.linear import NBLinearClassifier",
+    "05_best_model": "from evosent.models import NBLinearClassifier",
 }
 # Short trainings, so that start-up, loading and rendering show.
 BRIEF = {
@@ -61,10 +62,8 @@ def write_input(notebook, n_rows, folder):
 
 def ways_in(notebook, path):
     options = [part for pair in (BRIEF[notebook] | {"dataset": path}).items() for part in ("-p", *pair)]
-    load = f"e.load_faces({str(path)!r})" if "faces" in notebook else f"e.load_texts({str(path)!r}).to_numpy().T"
-    code = (
-        f"import evosent as e\n{IMPORTS.get(notebook, '')}\nX, y = {load}\n{FROM_PYTHON[notebook]}.fit(X, y).predict(X)"
-    )
+    load = LOAD["faces" if "faces" in notebook else "text"].format(str(path))
+    code = f"import evosent as e\n{IMPORTS.get(notebook, '')}\n{load}\n{FROM_PYTHON[notebook]}.fit(X, y).predict(X)"
     source = shipped_project() / f"notebooks/{notebook}.ipynb"
     ways = {
         "Python": [sys.executable, "-c", code],
