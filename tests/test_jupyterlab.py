@@ -112,5 +112,5 @@ def test_running_editing_playing_and_finding_a_run(lab):
     expect(page.locator("td[data-column='what differs']")).to_have_text(["ants=3", "ants=5"])
     page.get_by_role("link", name="first", exact=True).click()
     summary = page.frame_locator(".jp-HTMLViewer iframe")
-    summary.get_by_text("This run's settings").click(timeout=30_000)
+    summary.get_by_text("This run's settings", exact=True).click(timeout=30_000)
     expect(summary.get_by_text("ants=5")).to_be_visible()
